@@ -50,6 +50,8 @@ class JobInput:
             )
         else:
             chosen = choose_columns(table, subtask, options.columns, options.target, pairs=not options.query)
+        if subtask.id == "anomaly_detection":  # A value is judged beside those of its own group.
+            chosen = replace(chosen, inputs=tuple(dict.fromkeys([*chosen.inputs, *by])))
         pairs = subtask.id == "text_similarity" and not options.query and len(chosen.inputs) == 2
         table.require([*chosen.inputs, *by, *filter(None, [chosen.target])])
         renamed = _renames(table, subtask, spec)
@@ -131,6 +133,10 @@ def handle_in(data: object) -> str | None:
     return data.strip() if isinstance(data, str) and HANDLE.fullmatch(data.strip()) else None
 
 
+def is_users_code(spec: Spec) -> bool:
+    return spec.name == "python" or not spec.loader.startswith("clair.")
+
+
 def request_key(roots: Roots, data: object, *settings: object) -> str:
     """Return a hash that is the same for two calls that ask for the same job. It reads no file."""
     if isinstance(data, str | Path):
@@ -150,7 +156,7 @@ def _renames(table: Table, subtask: Subtask, spec: Spec) -> dict[str, str]:
     written = [*subtask.empty, *(["clair_nearest"] if subtask.id == "text_similarity" else [])]
     written += ["clair_group"] if subtask.id == "record_matching" else []
     # A function or plugin of the user's may add any column.
-    if spec.name == "python" or not spec.loader.startswith("clair."):
+    if is_users_code(spec):
         written += [name for name in table.columns if name.startswith(ADDED)]
     number = next(n for n in count(1) if not any(f"{name}_{n}" in table.columns for name in written))
     return {name: f"{name}_{number}" for name in written}

@@ -16,7 +16,7 @@ from clair.offload.backends import MAX_TABLE_ROWS, Work
 from clair.offload.backends.base import joined
 from clair.offload.breakdown import Breakdown
 from clair.offload.jobs.batches import Batches
-from clair.offload.jobs.input import JobInput, handle_in
+from clair.offload.jobs.input import JobInput, handle_in, is_users_code
 from clair.offload.jobs.readings import Readings
 from clair.offload.jobs.state import JobState, Status
 from clair.offload.jobs.store import JobStore
@@ -29,6 +29,7 @@ OnEnd = Callable[[str, JobState, int], None]
 """Gets the handle and state of a job that is done or has failed, and the tokens that it spared the LLM."""
 
 _FEW_FOR_A_PATTERN = 100_000
+_FEW_ROWS = 2000
 _LANGUAGE_SAMPLE = 300
 _SHARE_SECONDS = 0.5
 """How often a job saves its progress, and looks for another process's request to cancel it."""
@@ -52,6 +53,8 @@ class Job:
         self.failure: ClairError | None = None
         self.ended = threading.Event()
         self.batches: Batches | None = None
+        self.worth_waiting = False
+        """Whether the job ends soon after its model has loaded, or its caller needs its rows to label."""
         self._handle = handle
         self._jobs = jobs
         self._store = jobs.store
@@ -76,6 +79,7 @@ class Job:
         status: Status = "done"
         try:
             given = open_input()
+            self.worth_waiting = given.work.taught
             # A cluster's nodes may have a library that this machine lacks.
             if not self._pool.placement.address and (problem := given.work.spec.problem()):
                 raise ModelError(problem)
@@ -108,6 +112,7 @@ class Job:
             self._jobs.forget(state)
             raise InputError(f"{given.table.name} has changed since this job began. Run a new job on it.")
         state.rows, state.digest = rows, digest
+        self.worth_waiting |= rows <= _FEW_ROWS and not is_users_code(given.work.spec)
         # Inline rows have been through the LLM already, and a first round has claimed what its rows saved.
         self._baseline = 0 if state.inline or state.earlier else given.tokens_to_read(rows)
 
@@ -146,8 +151,7 @@ class Job:
         self._update()
         state.notes = list(dict.fromkeys([*state.notes, *given.table.notes]))
         breakdown = Breakdown(work, state.added, given.by, state.focus, self._store)
-        # Themes take a model and many tokens, and the first round has shown them.
-        focused = state.earlier or breakdown.find_themes(
+        focused = breakdown.find_themes(
             lambda wanted: batches.find_themes(complaints(work, filter(wanted, self._store.rows(handle))))
         )
         if not focused and (themes := batches.find_themes(complaints(work, self._store.rows(handle)))):

@@ -124,11 +124,18 @@ class JobRunner:
                 self._run(handle, taken, spec, data)
             return handle
 
-    def result(self, handle: str, seconds: float | None, progress: Progress | None = None) -> JobState:
-        """Wait for a job that was just started or resumed. Raises where its input was bad."""
-        job, deadline = self._jobs.get(handle), _deadline(seconds)
+    def result(
+        self, handle: str, seconds: float | None, progress: Progress | None = None, patience: float = 0
+    ) -> JobState:
+        """Wait for a job that was just started or resumed. Raises where its input was bad.
+
+        A job that is worth waiting for gets `patience` seconds, if those are more.
+        """
+        job, deadline, latest = self._jobs.get(handle), _deadline(seconds), _deadline(patience)
         try:
             state = self._wait(handle, job, deadline, progress)
+            if job and job.worth_waiting:
+                state = self._wait(handle, job, latest, progress)
             # The process that had the job has died while this one waited for it.
             while state.status == "interrupted" and job is None and time.monotonic() < deadline:
                 job = self._jobs.get(self.resume(handle))

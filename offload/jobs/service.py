@@ -29,17 +29,20 @@ class Jobs:
         backend_hint: str | None = None,
         *,
         wait: float | None = None,
+        patience: float = 0,
         progress: Progress | None = None,
     ) -> Reply:
         """Run one job. After `wait` seconds the reply says `running`, and the job goes on.
 
-        Bad input raises a ClairError, if it shows within that time. Any other fault is a `failed` reply.
+        A job that is worth waiting for gets up to `patience` seconds. Bad input raises a ClairError, if it
+        shows within that time. Any other fault is a `failed` reply.
         """
         began = time.monotonic()
         parsed, jobs = parse_options(options), self.runner
         if not parsed.action:
             handle = jobs.start(subtask_type, data, parsed, backend_hint)
-            return jobs.result(handle, wait and wait - (time.monotonic() - began), progress).reply(handle)
+            spent = time.monotonic() - began
+            return jobs.result(handle, wait and wait - spent, progress, patience - spent).reply(handle)
         given = handle_in(data)
         if given is None:
             raise InputError(f"to {parsed.action} a job, give its handle as `data`")

@@ -289,9 +289,6 @@ class Planner:
         plan.options |= {"by": by if by[1:] else by[0]} if by else {}
         plan.focus = scope.focus
         plan.not_done += tuple(_ALL_ROWS.format(words) for words in scope.unknown)
-        if subtask.id == ANOMALY and "columns" in plan.options:
-            # A value is then judged beside those of its own group.
-            plan.options["columns"] = list(dict.fromkeys([*plan.options["columns"], *scope.by]))
         if ask.after and any(other.subtask == ask.after for other in real):
             plan.reason = (
                 f'it depends on {ask.after}: run `call` on that job\'s handle, with "by":"clair_label"'

@@ -21,7 +21,7 @@ from clair.gateway.failure import RefusalError
 from clair.gateway.loop import in_thread
 from clair.router.tool_list import Listed
 from clair.server.relay import Context, Relay, session_id
-from clair.server.waiting import FIRST_SECONDS, Progress, patience, with_progress
+from clair.server.waiting import FIRST_SECONDS, Progress, is_agent, patience, with_progress
 from clair.tokens import well_formed
 
 _DOORS: dict[str, Door] = {"clair_call": "call", "clair_call_readonly": "readonly"}
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 class _Wait:
     began: float
     patience: float
+    is_agent: bool
 
     def left(self, *, patient: bool) -> float:
         return max(0, self.began + (self.patience if patient else FIRST_SECONDS) - time.monotonic())
@@ -80,7 +81,7 @@ class Tools:
     ) -> types.CallToolResult | types.InputRequiredResult:
         name, given = params.name, params.arguments or {}
         if name in _BLOCKING:
-            wait = _Wait(time.monotonic(), patience(context))
+            wait = _Wait(time.monotonic(), patience(context), is_agent(context))
             return _text(await with_progress(context, partial(_BLOCKING[name], self._engine, given, wait)))
         if name in _DOORS:
             asked = arguments.CallArguments.read(name, given)
@@ -113,15 +114,13 @@ def _route(engine: Engine, given: Json, wait: _Wait, _: Progress) -> str:
 
 def _offload(engine: Engine, given: Json, wait: _Wait, progress: Progress) -> str:
     asked = arguments.OffloadArguments.read("clair_offload", given)
-    # Who teaches has nothing else to do until the next rows to label are there.
-    options = asked.options or {}
-    teaching = "answers" in options or ("labels" in options and "sentiment" not in asked.subtask_type.lower())
     return engine.jobs.offload(
         asked.subtask_type,
         asked.data,
         asked.options,
         asked.backend_hint,
-        wait=wait.left(patient=teaching),
+        wait=wait.left(patient=wait.is_agent),
+        patience=wait.left(patient=True),
         progress=progress,
     ).text
 

@@ -11,21 +11,34 @@ from clair.server.relay import Context
 Progress = Callable[[int, int | None], None]
 
 FIRST_SECONDS = 6.5
-"""After this long a new job answers `running`, which leaves time to reply within 8 s."""
+"""After this long a large job answers an unknown client `running`, in time to reply within 8 s."""
 _SAFE_SECONDS = 27
 """The entries that CLAIR's first release wrote for Kilo Code end a call after 30 s."""
 _LONG_SECONDS = 54
 _ALLOWS_A_MINUTE = re.compile(r"claude|cursor|codex|cline|windsurf|visual studio code|vscode", re.I)
+_ALLOWS_LESS = re.compile(r"kilo|opencode", re.I)
 _REPORT_SECONDS = 1
 
 
 def patience(context: Context) -> float:
-    """Return the seconds that this client lets a call wait. `clair init` names the client in CLAIR_AGENT."""
+    """Return the seconds that this client lets a call wait."""
+    names = _names(context)
+    is_long = _ALLOWS_A_MINUTE.search(names) and not _ALLOWS_LESS.search(names)
+    return _LONG_SECONDS if is_long else _SAFE_SECONDS
+
+
+def is_agent(context: Context) -> bool:
+    """Say whether the client is a known agent, to which an early `running` only costs a turn."""
+    names = _names(context)
+    return bool(_ALLOWS_A_MINUTE.search(names) or _ALLOWS_LESS.search(names))
+
+
+def _names(context: Context) -> str:
+    """`clair init` names the client in CLAIR_AGENT."""
     client = context.session.client_params
-    names = (
+    return (
         f"{client.client_info.name if client else ''} {'' if context.request else os.getenv('CLAIR_AGENT')}"
     )
-    return _LONG_SECONDS if _ALLOWS_A_MINUTE.search(names) and "kilo" not in names.lower() else _SAFE_SECONDS
 
 
 async def with_progress(context: Context, work: Callable[[Progress], str]) -> str:
