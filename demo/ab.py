@@ -20,7 +20,7 @@ from clair.ledger.conversation import TASKS, Cost
 ALL = "all tasks"
 COLOURS = dict(zip(ARMS, ("#9aa3ad", "#e0a030", "#1f6feb"), strict=True))
 METHOD = """\
-The tasks of a category are played as conversations of up to five, in the model that docs/evaluation.md
+The tasks of a category are played as conversations of up to five, in the model that docs/reports.md
 states. The bill is after caching, against the first arm. No task is labelled with tool calls, so each
 route doubles its task's turns: work that also calls tools spreads that turn over more.
 

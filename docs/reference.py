@@ -5,12 +5,13 @@ python docs/reference.py
 
 import argparse
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from clair.cli import COMMANDS, build_parser
 from clair.engine.toolsets import own_tools
+from clair.engine.toolsets.tool import OwnTool
 from clair.manifest.model import Manifest
 from clair.router.index import Index
 from clair.router.tool_list import own_definitions
@@ -18,7 +19,8 @@ from clair.router.tool_list import own_definitions
 Json = dict[str, Any]
 
 DOCS = Path(__file__).parent
-_TYPES = {"string": "text", "integer": "whole number", "boolean": "true or false", "array": "list"}
+_SHARED_FLAGS = ("help", "manifest", "json")
+_TYPES = {"integer": "whole number", "boolean": "true or false", "array": "list"}
 _BOUNDS = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to"}
 
 
@@ -30,18 +32,19 @@ def pages() -> dict[str, str]:
 
 
 def _commands() -> Iterator[str]:
-    yield "# Commands"
-    yield (
-        "`clair COMMAND --help` prints the same. Every command takes `--manifest PATH`, "
-        "[the manifest](manifest.md) to use."
-    )
     actions = build_parser(list(COMMANDS))._actions
     (commands,) = (action for action in actions if isinstance(action, argparse._SubParsersAction))
+    with_json = (name for name, parser in commands.choices.items() if "--json" in parser.format_usage())
+    yield "# Commands"
+    yield (
+        "Every command takes `--help`, and `--manifest PATH` for [the manifest](manifest.md) to use. "
+        f"These print JSON with `--json`: {_codes(with_json)}."
+    )
     for name, parser in commands.choices.items():
-        own = [action for action in parser._actions if action.dest not in ("help", "manifest")]
         yield f"## `clair {name}`"
         yield _sentence(parser.description)
-        yield _table(("Argument", "Meaning"), ((_spelling(action), action.help or "") for action in own))
+        own = (action for action in parser._actions if action.dest not in _SHARED_FLAGS)
+        yield _list((_spelling(action), (action.help or "").replace("%%", "%")) for action in own)
 
 
 def _spelling(action: argparse.Action) -> str:
@@ -52,18 +55,28 @@ def _spelling(action: argparse.Action) -> str:
 
 def _manifest_keys() -> Iterator[str]:
     yield "# The manifest's keys"
-    yield "[The manifest](manifest.md) says where the file lies, and how to write and check it."
+    yield (
+        "[The manifest](manifest.md) says where the file lies, and how to check it. "
+        "A value is text unless the brackets say otherwise."
+    )
     schema = Manifest.model_json_schema()
     yield from _section("", schema, schema["$defs"])
 
 
 def _section(path: str, schema: Json, definitions: Json) -> Iterator[str]:
-    if path:
-        yield f"## `{path}`"
-    yield _fields("Key", schema)
-    for key, field in schema["properties"].items():
+    """Yield a model's plain keys, and then a section for each key that holds a model."""
+    fields = schema["properties"]
+    yield _list(_field(key, schema) for key in fields if not any(_models(fields[key])))
+    for key, field in fields.items():
         for suffix, name in _models(field):
-            yield from _section(f"{path}.{key}{suffix}".lstrip("."), definitions[name], definitions)
+            inner = f"{path}.{key}{suffix}".lstrip(".")
+            yield f"## `{inner}`"
+            yield field["description"] + (" `false` switches it off." if _is_switch(field) else "")
+            yield from _section(inner, definitions[name], definitions)
+
+
+def _is_switch(field: Json) -> bool:
+    return any(choice.get("type") == "boolean" for choice in field.get("anyOf", ()))
 
 
 def _models(field: Json) -> Iterator[tuple[str, str]]:
@@ -78,43 +91,52 @@ def _models(field: Json) -> Iterator[tuple[str, str]]:
 
 def _tools() -> Iterator[str]:
     yield "# Tools"
+    yield "`?` marks an optional argument."
     yield "## MCP tools"
     yield (
-        "A client sees these tools, and any that you [pin](gateway.md#approvals). With a catalog, their "
-        "descriptions go on with [the index](routing.md#the-index). `?` marks an optional argument. "
-        "The [RFC](../RFC.md) specifies the arguments and replies."
+        "A client sees these, and any that you [pin](gateway.md#approvals). Their descriptions go on with "
+        "[the index](routing.md#the-index). The [RFC](../RFC.md#5-replies) specifies arguments and replies."
     )
-    rows = ((_signature(tool), tool["description"]) for tool in own_definitions(Index()))
-    yield _table(("Tool", "Description"), rows)
+    tools = own_definitions(Index())
+    yield _list((_signature(tool["name"], tool["inputSchema"]), tool["description"]) for tool in tools)
     yield "## Catalog tools"
     yield (
         "An agent runs these through `clair_call`, or `clair_call_readonly` where they only read. "
-        "A toolset is off until the manifest names it, as in `toolsets: [files]`."
+        "The toolsets below are off until the manifest names them, as in `toolsets: [files]`. "
+        "An argument is text unless the brackets say otherwise."
     )
-    toolsets = Manifest.model_json_schema()["properties"]["toolsets"]["items"]["enum"]
     always = own_tools([])
-    for id, tool in own_tools(toolsets).items():
-        where = "Always there" if id in always else f"In the toolset `{tool.toolset}`"
-        yield f"### `{id}`"
-        yield f"{tool.description} *{where}{', and read-only' if tool.readonly else ''}.*"
-        yield _fields("Argument", tool.input_schema)
+    yield from _catalog_tools(always)
+    for toolset in Manifest.model_json_schema()["properties"]["toolsets"]["items"]["enum"]:
+        yield f"## The `{toolset}` toolset"
+        yield from _catalog_tools({id: tool for id, tool in own_tools([toolset]).items() if id not in always})
 
 
-def _signature(tool: Json) -> str:
-    schema = tool["inputSchema"]
-    names = (name if name in schema.get("required", ()) else f"{name}?" for name in schema["properties"])
-    return f"`{tool['name']}({', '.join(names)})`"
+def _catalog_tools(tools: Mapping[str, OwnTool]) -> Iterator[str]:
+    for id, tool in tools.items():
+        schema = tool.input_schema
+        yield f"**{_signature(id, schema)}**{', read-only' if tool.readonly else ''}. {tool.description}"
+        # The signature already names each argument, and says whether it is required.
+        arguments = (_field(name, {**schema, "required": ()}) for name in schema["properties"])
+        yield _list((name, meaning) for name, meaning in arguments if meaning or name.endswith(")"))
 
 
-def _fields(title: str, schema: Json) -> str:
-    rows = []
-    for name, field in schema["properties"].items():
-        default = (
-            "" if field.get("default") in (None, "", []) else f"; `{_literal(field['default'])}` by default"
-        )
-        value = _value(field) + ("; required" if name in schema.get("required", ()) else default)
-        rows.append((f"`{name}`", value, field.get("description", "")))
-    return _table((title, "Value", "Meaning"), rows)
+def _signature(name: str, schema: Json) -> str:
+    names = (key if key in schema.get("required", ()) else f"{key}?" for key in schema["properties"])
+    return f"`{name}({', '.join(names)})`"
+
+
+def _field(name: str, schema: Json) -> tuple[str, str]:
+    """Return a field's name with its type and default, and its meaning."""
+    field = schema["properties"][name]
+    default = field.get("default")
+    facts = [
+        "" if isinstance(default, bool) else _value(field),
+        "" if default in (None, "", []) else f"default `{_literal(default)}`",
+        "required" if name in schema.get("required", ()) else "",
+    ]
+    said = "; ".join(filter(None, facts))
+    return f"`{name}` ({said})" if said else f"`{name}`", field.get("description", "")
 
 
 def _value(field: Json) -> str:
@@ -123,10 +145,12 @@ def _value(field: Json) -> str:
         choices = (one for one in field["anyOf"] if one.get("type") != "null")
         return " or ".join(_value(one) for one in choices if not isinstance(one.get("type"), list))
     if "enum" in field:
-        return ", ".join(f"`{_literal(choice)}`" for choice in field["enum"])
+        return _codes(map(_literal, field["enum"]))
     if "enum" in field.get("items", ()):
         return f"list of {_value(field['items'])}"
     kind = field.get("type", "object")
+    if kind == "string":
+        return ""
     bounds = (f"{words} {field[key]:,}" for key, words in _BOUNDS.items() if key in field)
     return " ".join([_TYPES.get(kind, kind), *bounds])
 
@@ -139,13 +163,14 @@ def _sentence(words: str) -> str:
     return f"{words[0].upper()}{words[1:]}."
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [f"| {' | '.join(map(_cell, row))} |" for row in (head, *rows)]
-    return "\n".join([lines[0], "|" + "---|" * len(head), *lines[1:]]) if lines[1:] else ""
+def _codes(words: Iterable[str]) -> str:
+    return ", ".join(f"`{word}`" for word in words)
 
 
-def _cell(text: str) -> str:
-    return " ".join(text.split()).replace("|", "\\|")
+def _list(entries: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(
+        f"- {name}: {' '.join(meaning.split())}" if meaning else f"- {name}" for name, meaning in entries
+    )
 
 
 if __name__ == "__main__":

@@ -119,9 +119,8 @@ def test_bad_input_gets_a_message_that_says_what_to_do(call, tool, arguments, me
         call(tool, **arguments)
 
 
-@pytest.mark.parametrize("page", ["history.md", "proxy.md"])
-def test_the_pages_manifests_load_and_their_python_runs(page, tmp_path, monkeypatch):
-    examples = re.findall(r"```(yaml|python)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+def test_the_pages_manifests_load_and_its_python_runs(tmp_path, monkeypatch):
+    examples = re.findall(r"```(yaml|python)\n(.*?)```", (DOCS / "proxy.md").read_text("utf-8"), re.DOTALL)
     assert examples
     monkeypatch.chdir(tmp_path)
     for language, text in examples:
