@@ -66,7 +66,8 @@ LOOSE = {
     rf"|show)s? up)|{_FIND} (?:names of(?: \w+)? {NAMED}|(?:(?:{NAMED} )?names"
     rf"|{NAMED}){_ENDS}(?! in FILE (?:with|that|wh)))",
     SIMILARITY: r"similar(?! to FILE)|alike|paraphrases|closest|(?:in|by|same) meaning|relevan(?:t|ce)"
-    r"|redundant|related to|how related|like QUOTE|dupes|duplicates"
+    r"|(?:listed|entered|there) (?:twice|more than once)|redundant|related to|how related"
+    r"|like QUOTE|dupes|duplicates"
     r"|(?<=\w )duplicated?(?! (?:the|this|FILE))|de-?dup\w*"
     rf"|repeated (?:\w+ )?(?:{TEXTS}|names)|the same (?:thing|idea|question|issue|problem)s?"
     r"|(?:basically|nearly|almost) the same|against the query",
@@ -76,7 +77,8 @@ LOOSE = {
     r"|different\w* from the|from the rest|misbehav\w+|oddities|red flags",
     SPELLING: r"typo|spel(?:l|led|t)|proof-?read",
     REGEX: r"PATTERN|regexp?|e-?mail addresses|urls|phone numbers|contains? (?:an? )?(?:links?|url"
-    rf"|phone number)|{_FIND} (?:e-?mails|links?|urls?|web address){_ENDS}|(?:dates|amounts"
+    rf"|phone number)|{_FIND}(?: \w+(?: \w+)?(?:,| and))* (?:e-?mails|links?|urls?|web address){_ENDS}"
+    r"|(?:dates|amounts"
     r"|prices) (?:mentioned|that appear)",
     TABULAR: r"predict(?!(?: \S+){0,5} (?:next|future|tomorrow|coming)\b)|(?:likely|is going) to \w+"
     r"|will (?:churn|default)|(?:fill|guess|infer|impute|estimate)(?: \w+){0,2} (?:missing|blank"
@@ -114,7 +116,8 @@ ABOUT_CODE = (
     r"|\bwhich(?: \w+)? (?:library|model)\b"
 )
 OTHER_WORK = (
-    r"\W*(?:(?:please|then|also|c\w+ you) )*(?:translate|join|convert|move|copy|delete|remove|replace|zip"
+    r"\W*(?:(?:please|then|also|c\w+ you) )*(?:translate|join|convert|move|copy|replace|zip"
+    r"|(?:delete|remove)(?! (?:the |all |any )?(?:duplicates|dupes|duplicated? (?!files?|col)))"
     r"|back up|e-?mail|send|rewrite|draft|generate|write|make (?:the|these|it))\b"
 )
 """In a clause that opens so, only a firm phrase asks."""

@@ -17,15 +17,14 @@ from clair.offload.jobs.options import JobOptions, parse_options
 from clair.offload.jobs.rounds import earlier_job, next_round, without
 from clair.offload.jobs.state import JobState
 from clair.offload.jobs.store import JobStore
-from clair.offload.matching.tables import lasting
+from clair.offload.matching.tables import lasting, open_against
 from clair.offload.pool import Placement, Pool
+from clair.offload.rows.data import OpenRows
 from clair.offload.rows.table import Table
 from clair.offload.subtasks import find_subtask
 from clair.roots import Roots
 from clair.store import Store
 
-OpenRows = Callable[[object, tuple[str | int, ...] | None], Table]
-"""Opens a job's `data`, at the given sheets."""
 Progress = Callable[[int, int | None], None]
 """Gets the number of rows that are done, and their total once that is known."""
 
@@ -195,7 +194,7 @@ class JobRunner:
             table = opened or self.open_rows(data, options.sheet or None)
             if state.earlier and (earlier := self.stored.state(state.earlier)):
                 table = without(table, {*earlier.added, *subtask.empty})
-            against = None if options.against is None else self.open_rows(options.against, None)
+            against = None if options.against is None else open_against(options.against, self.open_rows)
             return JobInput.of(table, subtask, spec, options, against)
 
         pools = self.pool(spec), self._pool(Placement(ray=False))

@@ -1,6 +1,7 @@
 """What a matching job compares: its columns, and its second table. Importing this loads no library."""
 
 import hashlib
+import re
 from collections.abc import Callable, Container, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,9 +11,10 @@ from typing import Any, Self
 from clair.errors import InputError, LimitError
 from clair.offload.rows.choose import match_columns
 from clair.offload.rows.column import Column
-from clair.offload.rows.data import name_in
+from clair.offload.rows.data import OpenRows, name_in
 from clair.offload.rows.names import ADDED, fold
 from clair.offload.rows.table import Table
+from clair.offload.rows.workbook import WORKBOOK_SUFFIXES
 from clair.store import Store
 
 MAX_ROWS = 200_000
@@ -28,6 +30,7 @@ _BOOKKEEPING = frozenset(
 _SHARED_KEYS = ("sku",)
 """Ids that two tables may have in common, though within one they differ for each row."""
 _STRIDE = 4096
+_SHEET = re.compile(rf"(.+(?:{'|'.join(map(re.escape, WORKBOOK_SUFFIXES))}))#([^/\\]+)", re.I)
 
 
 @dataclass(frozen=True)
@@ -74,14 +77,20 @@ class Comparison:
         return {"against": name, "against_sheets": list(self.against.sheets_read)}
 
 
-def lasting(against: object, open_rows: Callable[[object, None], Table], store: Store) -> str:
+def open_against(against: object, open_rows: OpenRows) -> Table:
+    """Open the second table. As in a query, `book.xlsx#Orders` is one sheet."""
+    found = _SHEET.fullmatch(name_in(against) or "")
+    return open_rows(found[1], (found[2],)) if found else open_rows(against, None)
+
+
+def lasting(against: object, open_rows: OpenRows, store: Store) -> str:
     """Return a handle or an absolute path that gives the rows of `against` after a restart too."""
     try:
-        table = open_rows(against, None)
+        table = open_against(against, open_rows)
     except InputError as error:
         raise type(error)(f"`against`: {str(error).replace('`data`', 'it')}") from error
     if table.path:
-        return str(table.path)
+        return "#".join([str(table.path), *(table.sheets_read if table.sheets[1:] else ())])
     if handle := name_in(against):
         status = store.entry(handle).meta.get("job", {}).get("status", "done")
         if status != "done":

@@ -4,23 +4,11 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from clair.offload.rows.months import MONTH_NUMBERS
+
 MOST_WORDS = 40
 _MOST_CHARS = 400
-_MONTHS = (
-    "jan january januar janvier enero",
-    "feb february februar fevrier febrero",
-    "mar march marz maerz mars marzo",
-    "apr april avril abril",
-    "may mai mayo",
-    "jun june juni juin junio",
-    "jul july juli juillet julio",
-    "aug august aout agosto",
-    "sep sept september septembre septiembre",
-    "oct october okt oktober octobre octubre",
-    "nov november novembre noviembre",
-    "dec december dez dezember decembre diciembre",
-)
-_MONTH_NUMBERS = {name: str(number) for number, names in enumerate(_MONTHS, 1) for name in names.split()}
+_MONTH_NUMBERS = {name: str(number) for name, number in MONTH_NUMBERS.items()}
 _ROMAN = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8"}
 _NUMBER_WORDS = _MONTH_NUMBERS | _ROMAN
 _ACCENTS = re.compile("[\u0300-\u036f'’]")

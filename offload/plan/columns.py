@@ -74,6 +74,15 @@ def target_in(request: str, profile: Profile) -> str | None:
     return None
 
 
+def gapped_in(request: str, profile: Profile) -> str | None:
+    """Return a column of categories that the request names, and that is filled in only in part."""
+    named = (n.column.name for n in _usable(request, profile) if n.role != "grouping")
+    partly = (
+        name for name in named if profile.is_category(name) and profile.values[name][""] * 20 > profile.rows
+    )
+    return next(partly, None)
+
+
 def columns_in(request: str, profile: Profile, subtask: Subtask, target: str | None) -> list[str]:
     """Return the columns to read, or none where the rows must show them."""
     named = [n for n in _usable(request, profile) if n.role != "grouping" and n.column.name != target]

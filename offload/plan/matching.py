@@ -12,9 +12,9 @@ _BY_MEANING = re.compile(r"meaning|semantic|word(?:ed|ing)|paraphras", re.I)
 
 def wants_duplicates(request: str) -> bool:
     """Say whether rows are compared with one another, as opposed to two columns within each row."""
-    return re.search(r"dup(?:e|licat)|dedup", request, re.I) is not None and not re.search(
-        r"\bpairs?\b", request, re.I
-    )
+    return re.search(
+        r"dup(?:e|licat)|dedup|\btwice\b|more than once", request, re.I
+    ) is not None and not re.search(r"\bpairs?\b", request, re.I)
 
 
 def are_records(request: str, profile: Profile) -> bool:

@@ -25,17 +25,26 @@ from clair.offload.intent.recognise import OWN_PATTERN
 from clair.offload.intent.result import Ask, Intent, NamedData
 from clair.offload.jobs.input import handle_in
 from clair.offload.jobs.options import MAX_BY_COLUMNS, parse_options
-from clair.offload.jobs.runner import JobRunner, OpenRows
-from clair.offload.plan.columns import columns_in, fields_in, has_text, holding, named_columns, target_in
+from clair.offload.jobs.runner import JobRunner
+from clair.offload.plan.columns import (
+    columns_in,
+    fields_in,
+    gapped_in,
+    has_text,
+    holding,
+    named_columns,
+    target_in,
+)
 from clair.offload.plan.locate import locate
 from clair.offload.plan.matching import are_records, columns_to_match, wants_duplicates
 from clair.offload.plan.profile import Profile
-from clair.offload.plan.query import query_in
+from clair.offload.plan.query import query_in, topic_in
 from clair.offload.plan.scope import RowScope, scope_of
 from clair.offload.plan.shape import shape_of, subtasks_for
-from clair.offload.plan.sheets import sheets_in
+from clair.offload.plan.sheets import sheets_in, two_sheets
 from clair.offload.plan.words import find_names
 from clair.offload.rows.choose import are_paired, choose_columns
+from clair.offload.rows.data import OpenRows
 from clair.offload.rows.names import fold, listing
 from clair.offload.rows.table import Table
 from clair.offload.subtasks import Subtask
@@ -55,6 +64,7 @@ _ALL_ROWS = 'keeping to "{}": no column holds that, so the figures are of all ro
 _NO_CLASSES = "it needs classes: name them in the option `labels`, or give a `target` column of examples"
 _LISTED_FILES = re.compile(r"FILE(?:(?:,? (?:and|or|vs\.?|versus|than)(?: in| of)? |, )FILE)+")
 _APART = r"\b(?:each of|within|separately)\b"
+_TOGETHER = r"\b(?:across|within|each|together|combined)\b"
 _TWO_SIDES = re.compile(r"\bas (?:either )?\W?positive\W? or \W?negative\b", re.I)
 _PERSONAL = re.compile(r"personal|\bpii\b|anonymi|redact", re.I)
 
@@ -129,7 +139,8 @@ class Planner:
                     plans.append(self._describe(place, data))
             if len(plans) == 2 and all(plan.source for plan in plans):
                 plans[0].subtasks = list(dict.fromkeys([MATCHING, *plans[0].subtasks]))
-                plans[0].options = {"against": plans[1].source}
+                sheet = {"sheet": plans[0].options["sheet"]} if "sheet" in plans[0].options else {}
+                plans[0].options = {**sheet, "against": plans[1].source}
         return [plan for plan in plans if plan.source or plan.subtask != TABLE]
 
     def _plans_for(self, ask: Ask, data: object) -> Iterator[Plan]:
@@ -185,14 +196,28 @@ class Planner:
 
     def _describe(self, place: NamedData | None, data: object) -> Plan:
         plan = Plan(TABLE, reason=_NOT_ASKED)
+        request = self._intent.request
         self._open(plan, place, data, None)
-        if plan.profile:
-            plan.subtasks = subtasks_for(plan.profile)
-            if _PERSONAL.search(self._intent.request):
-                plan.subtasks = list(dict.fromkeys([ENTITIES, REGEX, *plan.subtasks]))
-            if wants_duplicates(self._intent.request):
-                plan.subtasks = list(dict.fromkeys([MATCHING, *plan.subtasks]))
-            plan.options = _first_choice(plan.profile, self._subtasks[plan.subtasks[0]])
+        with suppress(InputError):  # The shape lists the sheets.
+            request = self._open(plan, place, data, request)
+        if not (profile := plan.profile):
+            return plan
+        first: list[str] = []
+        if _set_two_sheets(plan, self._intent.request) or wants_duplicates(request):
+            first = [MATCHING]
+            plan.options |= {"columns": named} if (named := fields_in(request, profile)) else {}
+        elif _PERSONAL.search(request):
+            first = [ENTITIES, REGEX]
+        elif target := gapped_in(request, profile):
+            first, plan.options["target"] = [TEXT_CLASSES if has_text(profile, target) else TABULAR], target
+        elif has_text(profile) and (topic := topic_in(request)):
+            first, plan.options["labels"] = [TEXT_CLASSES], [topic]
+        plan.subtasks = list(dict.fromkeys([*first, *subtasks_for(profile)]))
+        subtask = self._subtasks[plan.subtasks[0]]
+        if subtask.id != MATCHING and "target" not in plan.options:
+            plan.options |= _first_choice(profile, subtask)
+            read = [name for name in plan.options.get("columns", ()) if name in profile.columns]
+            _set_by(plan, scope_of(request, profile, subtask, read).by, profile.table)
         return plan
 
     def _open(self, plan: Plan, place: NamedData | None, data: object, request: str | None) -> str:
@@ -239,8 +264,6 @@ class Planner:
         if ask not in real:
             return False
 
-        plan.not_done = tuple(thing for thing in plan.not_done if not find_names(thing, table.columns))
-
         target = None
         if "target" in subtask.options and not (target := self._target(plan, profile, ask, request)):
             subtask = replace(self._subtasks[TEXT_CLASSES], options=("columns",))
@@ -260,6 +283,13 @@ class Planner:
                 columns, request = columns_to_match(request, profile, plan.against)
                 plan.options |= {"columns": columns} if columns else {}
                 read = [name for name in columns if name in profile.columns]
+                if (
+                    not plan.against
+                    and not re.search(_TOGETHER, request)
+                    and _set_two_sheets(plan, ask.request)
+                ):
+                    plan.profile = profile = Profile.of(table := self._table(plan, (plan.options["sheet"],)))
+                    read = [name for name in read if name in profile.columns]
             else:
                 read = self._choose(plan, profile, subtask, request)
         except InputError:
@@ -285,9 +315,10 @@ class Planner:
         scope = scope_of(request, profile, subtask, read)
         if target:  # A classifier answers for each row that lacks the target, and the task names its classes.
             scope = RowScope(scope.by, {name: scope.focus[name] for name in scope.by if name in scope.focus})
-        by = list(dict.fromkeys([*scope.by, *filter(None, [table.sheet_column])]))[:MAX_BY_COLUMNS]
-        plan.options |= {"by": by if by[1:] else by[0]} if by else {}
+        _set_by(plan, scope.by, table)
         plan.focus = scope.focus
+        known = [*table.columns, *table.sheets, *(name for names in scope.focus.values() for name in names)]
+        plan.not_done = tuple(thing for thing in plan.not_done if not find_names(thing, known))
         plan.not_done += tuple(_ALL_ROWS.format(words) for words in scope.unknown)
         if ask.after and any(other.subtask == ask.after for other in real):
             plan.reason = (
@@ -338,6 +369,19 @@ class Planner:
         if named or kept != columns or (subtask.reads == "text" and not target and len(table.columns) > 1):
             options["columns"] = kept
         return [name for name in (kept if subtask.reads == "text" else named) if name in profile.columns]
+
+
+def _set_by(plan: Plan, columns: list[str], table: Table) -> None:
+    by = list(dict.fromkeys([*columns, *filter(None, [table.sheet_column])]))[:MAX_BY_COLUMNS]
+    plan.options |= {"by": by if by[1:] else by[0]} if by else {}
+
+
+def _set_two_sheets(plan: Plan, request: str) -> bool:
+    """Match one sheet against another, if the request names two and they hold records."""
+    pair = two_sheets(request, plan.profile.table) if plan.profile and plan.source else []
+    if pair and plan.profile and (plan.subtask == MATCHING or not has_text(plan.profile)):
+        plan.options |= {"sheet": pair[0], "against": f"{plan.source}#{pair[1]}"}
+    return "against" in plan.options
 
 
 def _compares_records(request: str, profile: Profile, similarity: Subtask) -> bool:

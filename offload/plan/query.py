@@ -1,4 +1,4 @@
-"""The query that a request gives for similarity."""
+"""The query that a request gives for similarity, and the topic by which it chooses texts."""
 
 import re
 
@@ -17,6 +17,19 @@ _QUERY_END = re.compile(
 _NO_QUERY = re.compile(
     r"each other|one another|FILE|(?:the )?(?:others?|rest)\b|.*\bcolumn\b|\w+_\w+\b", re.I
 )
+_TOPIC = re.compile(
+    r"(?<!me )\b(?:about|regarding|concerning|related to|mention(?:s|ing)?) (?!th[ie]se?\b)", re.I
+)
+_TOPIC_WORDS = 8
+
+
+def topic_in(request: str) -> str | None:
+    """Return the "lost bags" of "how many comments are about lost bags?"."""
+    for lead in _TOPIC.finditer(request):
+        topic = _QUERY_END.split(request[lead.end() :], 1)[0].partition(", ")[0].strip(" \"'“”‘’")
+        if topic and "FILE" not in topic and len(topic.split()) <= _TOPIC_WORDS:
+            return topic
+    return None
 
 
 def query_in(request: str) -> str | None:

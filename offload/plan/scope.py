@@ -7,10 +7,22 @@ from dataclasses import dataclass, field
 
 from clair.errors import InputError
 from clair.offload.breakdown import MOST_VALUES, Focus, mentions
-from clair.offload.intent.phrases import FIRM, LANGUAGES, LOOSE, MATCHING, NAMED, ROWS, SIMILARITY, TEXTS
+from clair.offload.intent.phrases import (
+    FIRM,
+    LANGUAGES,
+    LOOSE,
+    MATCHING,
+    NAMED,
+    ROWS,
+    SENTIMENT,
+    SIMILARITY,
+    TEXT_CLASSES,
+    TEXTS,
+)
 from clair.offload.jobs.options import MAX_BY_COLUMNS
 from clair.offload.plan.columns import GROUPING, named_columns
 from clair.offload.plan.profile import Profile
+from clair.offload.plan.sheets import month_in
 from clair.offload.plan.words import (
     EXCEPT,
     MONTHS,
@@ -33,6 +45,7 @@ _UNITS = ("hour", "day", "week", "month", "quarter", "year")
 _COUNT = r"(?:\d[\d,.]*|one|two|three|four|five|six|ten|twenty|fifty|hundred|few)"
 _PERIOD = re.compile(
     rf"\b(?:(?:last|this|past|previous)(?: {_COUNT})? (?:{'|'.join(_UNITS)})s?|yesterday|today's"
+    r"|fortnight|(?:year|quarter|month)[ -]to[ -](?:date|_+)|[yqm]td"
     r"|recent(?:ly)?|latest|weekends?|weekdays|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|summer|winter"
     rf"|spring|autumn|q[1-4]|(?:first|second|third|fourth) (?:quarter|half)|(?:19|20)\d\d(?! (?:{ROWS}"
     rf"|{TEXTS}) in)|\d+/\d+(?:/\d+)?|{'|'.join(name for name in MONTHS if name != 'may')}"
@@ -41,6 +54,13 @@ _PERIOD = re.compile(
     re.I,
 )
 _TREND = re.compile(r"\b(?:over time|trend\w*|month (?:on|over) month)\b", re.I)
+_CHANGE = re.compile(
+    r"\b(?:hour|dai|week|month|quarter|year)ly\b(?! (?:FILE|report|survey|export|meeting))"
+    r"|\b(?:ha(?:s|ve)|did|is|are)(?: \S+){1,5} (?:(?:improv|chang|declin)(?:e|ed|ing)"
+    r"|(?:got|gotten|get|getting) (?:better|worse))\b(?<!be improved)(?<!be changed)(?<!to improve)",
+    re.I,
+)
+"""These ask for a trend, if the table has dates."""
 _COMPARISON = re.compile(
     r"(?:\b(?:over|under|above|below|than|at least|at most|between|exceed\w*|rated|of)"
     rf"|[<>=≤≥]) ?[$€£]?-?\d[\d,.]*+(?! (?:\w+ )?(?:{ROWS}|{TEXTS})\b)|\b{_COUNT}[ -]stars?\b"
@@ -55,13 +75,20 @@ _SLICE = re.compile(
     re.I,
 )
 _CONDITION = re.compile(
-    r"(?<=[\w,] )(?:where|whose|except|excluding|other than|apart from|ignoring|without|unless"
+    r"(?<=[\w,] )(?:where|whose|except|excluding|other than|apart from|ignoring|without(?! dup)|unless"
     r"|(?<!I )(?<!we )only|(?:that|which|who) (?:ha(?:ve|d|s)|got|gave|came|were (?!\w+ (?:in|by) FILE))"
     r"|with (?:an? )?(?:low|high|no))\b|(?:^|(?<=\. ))(?:only|ignore|exclude|leave out)\b",
     re.I,
 )
 _GROUP = re.compile(
     rf"(?:(?P<verb>\w+) )?{GROUPING} (?P<word>[^\W\d_]+)\b(?!-)(?P<more>(?: [^\W\d_]+)?)", re.I
+)
+_FURTHER_GROUPS = re.compile(
+    rf"{GROUPING} \w+(?: _+)*((?:(?:,|,? and| &) \w+)+)(?=\s*$|[.?!,]| (?:in|of|from|for) )", re.I
+)
+_WISE = re.compile(r"\b([^\W\d_]{3,})-wise\b")
+_SOURCE = re.compile(
+    r"\b(?:for|from|among) ((?:[^\W\d_]+[ -]){0,3}?[^\W\d_]+)(?=\s*$|[.?!,]| (?:in|of|only)\b)"
 )
 _NOT_GROUPING = re.compile(r"(?!grouped|broken)\w+(?:ed|en)|left|sent|them|it|results|sort|rank|order", re.I)
 """Words before "by" that show an author or an order."""
@@ -75,10 +102,13 @@ _KIND = re.compile(rf"\b(?:the|of|our|my|all) ([^\W\d_]{{4,}}) {TEXTS}\b", re.I)
 _OPENER = r"\b(?:the|of|our|my|all|many|for|among|from|in|on|are|which|only|these|those) "
 _IDLE = re.compile(
     r"an?|the|our|my|all|any|every|few|two|same|whole|entire|following|above|given|rest|of|in|on|for|to|is|are|do|have"
+    r"|by|with|from|each|me|us|it|you|now|every(?:one|thing|body)|workbook|spreadsheet"
     r"|also|already|not|missing|which|what|many|top|worst|best|full|free|raw|(?:attach|upload|export|collect|provid|list|scrap|sav|past|unlabell?"
     r"|untagg)ed",
     re.I,
 )
+_CLASSES = re.compile(r"(?:topic|theme|type|kind|intent|subject)s?|categor(?:y|ies)", re.I)
+_KINDS = re.compile(r"(?:compan|cit|countr)(?:y|ies)|(?:location|brand|product)s?", re.I)
 _BEFORE_NAME = re.compile(r"\b(?:for|in|at|from|to|towards?|on|of|about) $")
 _AFTER_NAME = re.compile(rf"(?:'s)? (?:{TEXTS}|{ROWS}|customers|users)\b")
 _NO_FILTER = re.compile(
@@ -123,16 +153,10 @@ def scope_of(request: str, profile: Profile, subtask: Subtask, read: Collection[
 
     others = [n for n in named if n.role != "left out" and n.column.name not in read]
     groups = [n.column.name for n in others if _groups(request, n.mention, n.role, profile)]
-    unknown = None
-    for found in _GROUP.finditer(rest):
-        word = found["word"]
-        if holder := _column_with([word, *found["more"].split()], profile, read):
-            groups.append(holder)
-        elif _NO_FILTER.fullmatch(word) or own.search(rest, found.start("word"), found.end()):
-            continue
-        elif not _NOT_GROUPING.fullmatch(found["verb"] or ""):
-            unknown = f'no column holds "{word}", by which the task breaks the rows down'
-    if _TREND.search(rest) and subtask.reads == "text":
+    holders, absent = _other_groups(rest, profile, subtask, own, read)
+    groups += holders
+    unknown = absent and f'no column holds "{absent}", by which the task breaks the rows down'
+    if subtask.reads == "text" and (_TREND.search(rest) or (_CHANGE.search(rest) and _has_dates(profile))):
         periods = [name for name in profile.values if profile.is_category(name, MOST_VALUES)]
         periods = [n for n in periods if n == profile.table.sheet_column or _is_period(profile.columns[n])]
         groups += periods[:1]
@@ -151,7 +175,7 @@ def scope_of(request: str, profile: Profile, subtask: Subtask, read: Collection[
     text = next((profile.columns[name] for name in read if profile.columns[name].is_prose()), None)
     topics = _topics(rest, text, profile, own) if text else {}
     held = [topic for topic in topics if text and any(mentions(cell, topic) for cell in text.texts)]
-    scope.unknown = _unknown_kinds(rest, profile, own, held)
+    scope.unknown = _unknown_kinds(rest, profile, own, held, sources=subtask.id == SENTIMENT)
     if text and topics:
         scope.focus[text.name] = list(topics)
         if sure := [topic for topic, is_filter in topics.items() if is_filter]:
@@ -170,6 +194,35 @@ def scope_of(request: str, profile: Profile, subtask: Subtask, read: Collection[
         by_number = bool(numbers) and set(numbers) <= set(scope.by)
         scope.uncovered = _condition(rest, profile, own, by_number=by_number) or unknown
     return scope
+
+
+def _other_groups(
+    rest: str, profile: Profile, subtask: Subtask, own: re.Pattern[str], read: Collection[str]
+) -> tuple[list[str], str | None]:
+    """Return the columns that a request groups by without their whole names, and a word that none has."""
+    asked = [
+        (found["word"], found["more"], not _NOT_GROUPING.fullmatch(found["verb"] or ""))
+        for found in _GROUP.finditer(rest)
+    ]
+    asked += [(word, "", True) for word in _WISE.findall(rest)]
+    asked += [
+        (word, "", not word.endswith("s"))  # A plural is more often a further thing to show.
+        for listed in _FURTHER_GROUPS.findall(rest)
+        for word in re.findall(r"\b(?!and\b)[^\W\d_]+\b", listed)
+        if not _IDLE.fullmatch(word)
+    ]
+    in_name = stems(profile.table.path.stem if profile.table.path else "")
+    if subtask.id == TEXT_CLASSES:  # The job's own classes.
+        asked = [each for each in asked if not _CLASSES.fullmatch(each[0])]
+    holders, absent = [], None
+    for word, more, is_sure in asked:
+        # "For each city" means the rows of cities.csv, or the findings of a job that extracts.
+        is_kind = "clair_label" in subtask.empty and _KINDS.fullmatch(word) and stems(word)[0] not in in_name
+        if holder := _column_with([word, *more.split()], profile, read):
+            holders.append(holder)
+        elif is_sure and (is_kind or not _NO_FILTER.fullmatch(word)) and not own.search(word + more):
+            absent = word
+    return holders, absent
 
 
 def _values(
@@ -272,8 +325,13 @@ def _topics(rest: str, text: Column, profile: Profile, own: re.Pattern[str]) -> 
     return {words: topics[words] for words in kept} if len(kept) <= _MOST_TOPICS else {}
 
 
-def _unknown_kinds(rest: str, profile: Profile, own: re.Pattern[str], topics: Collection[str]) -> list[str]:
-    """Return the words before the rows' noun that nothing has honoured. The file's name gives nouns too."""
+def _unknown_kinds(
+    rest: str, profile: Profile, own: re.Pattern[str], topics: Collection[str], *, sources: bool
+) -> list[str]:
+    """Return the words before the rows' noun that nothing has honoured. The file's name gives nouns too.
+
+    With `sources`, the words after "for" or "from" count as well.
+    """
     table = profile.table
     in_name = stems(" ".join([table.path.stem if table.path else "", *table.sheets_read]))
     nouns = "|".join(
@@ -286,12 +344,12 @@ def _unknown_kinds(rest: str, profile: Profile, own: re.Pattern[str], topics: Co
         ]
     )
     honoured = {*in_name, *(stem for topic in topics for stem in stems(topic))}
+    rest = own.sub("_", rest)
+    found = re.findall(rf"{_OPENER}((?:[^\W\d_][^\W_]*[ -]){{1,2}})(?:{nouns})(?!\w)", rest, re.I)
     unknown = []
-    for found in re.finditer(
-        rf"{_OPENER}((?:[^\W\d_][^\W_]*[ -]){{1,2}})(?:{nouns})(?!\w)", own.sub("_", rest), re.I
-    ):
+    for phrase in (*found, *(_SOURCE.findall(rest) if sources else ())):
         words = [
-            word for word in found[1].split() if not _NO_FILTER.fullmatch(word) and not _IDLE.fullmatch(word)
+            word for word in phrase.split() if not _NO_FILTER.fullmatch(word) and not _IDLE.fullmatch(word)
         ]
         if not honoured.issuperset(stems(" ".join(words))):
             unknown.append(" ".join(words))
@@ -299,18 +357,26 @@ def _unknown_kinds(rest: str, profile: Profile, own: re.Pattern[str], topics: Co
 
 
 def _without_conditions_on(rest: str, honoured: list[Mention]) -> str:
-    """Blank the "where" or "only" before a column or value that the job does honour."""
+    """Blank the "where" or "only" beside a column or value that the job does honour."""
     marks = (Mention("", *found.span()) for found in _CONDITION.finditer(rest))
-    near = (mark for mark in marks if any(0 <= mention.start - mark.end < _REACH for mention in honoured))
+    near = (
+        mark
+        for mark in marks
+        for mention in honoured
+        if 0 <= mention.start - mark.end < _REACH
+        or (
+            mark.start == mention.end + 1
+            and re.match(r"only(?:\W*$| (?:in|of|from) FILE|[.,?])", rest[mark.start :])
+        )
+    )
     return blank(rest, near)
 
 
 def _condition(rest: str, profile: Profile, own: re.Pattern[str], *, by_number: bool) -> str | None:
-    has_dates = any(map(_is_period, profile.columns.values()))
     in_name = set(stems(profile.table.path.name if profile.table.path else ""))
     periods = [found for found in _PERIOD.finditer(rest) if not in_name.issuperset(stems(found[0]))]
     found = (
-        (has_dates and next(iter(periods), None))
+        (_has_dates(profile) and next(iter(periods), None))
         or next((found for found in _SLICE.finditer(rest) if not own.match(found[0])), None)
         or (not by_number and _COMPARISON.search(rest))
         or _CONDITION.search(rest)
@@ -321,6 +387,11 @@ def _condition(rest: str, profile: Profile, own: re.Pattern[str], *, by_number: 
     if not profile.complete and (name := next(_capitalised(rest, own), None)):
         return f'"{name.name}" may choose rows, and the table is too long to look for it'
     return None
+
+
+def _has_dates(profile: Profile) -> bool:
+    by_month = sum(map(bool, map(month_in, profile.table.sheets_read))) > 1
+    return by_month or any(map(_is_period, profile.columns.values()))
 
 
 def _is_period(column: Column) -> bool:

@@ -11,6 +11,8 @@ from clair.offload.intent.phrases import (
     SENTIMENT,
     SIMILARITY,
     SPELLING,
+    TABULAR,
+    TEXT_CLASSES,
 )
 from clair.offload.plan.columns import has_text
 from clair.offload.plan.profile import Profile
@@ -47,11 +49,15 @@ def subtasks_for(profile: Profile) -> list[str]:
     columns = [column for column in profile.columns.values() if column.cells and not column.is_id()]
     worded = has_text(profile) or any(column.is_prose() for column in columns)
     found = [*_TEXT_SUBTASKS] if worded else []
+    if worded and not has_text(profile):  # Names and addresses have no sentiment.
+        found.insert(0, MATCHING)
     if any(not column.is_text() for column in columns):
         found.insert(len(found) if has_text(profile) else 0, ANOMALY)
-    if any(column.gaps and profile.is_category(column.name) for column in columns):
-        found.append("text_classification" if has_text(profile) else "tabular_classification")
-    return [*found, MATCHING] if found else [MATCHING, REGEX]
+    if has_text(profile):
+        found.append(TEXT_CLASSES)
+    elif any(column.gaps and profile.is_category(column.name) for column in columns):
+        found.append(TABULAR)
+    return list(dict.fromkeys([*found, MATCHING])) if found else [MATCHING, REGEX]
 
 
 def _values(profile: Profile, name: str, detail: Detail) -> list[str]:

@@ -7,7 +7,8 @@ from functools import cache, partial
 from itertools import pairwise
 
 from clair.errors import InputError
-from clair.offload.plan.words import EXCEPT, Mention, blank, find_names, is_meant, is_written_as_name
+from clair.offload.plan.words import EXCEPT, Mention, blank, find_names, is_meant, is_written_as_name, stems
+from clair.offload.rows.months import MONTH_NUMBERS
 from clair.offload.rows.names import fold, listing
 from clair.offload.rows.table import Table
 
@@ -28,6 +29,13 @@ _WORKBOOK_ITSELF = re.compile(
     re.I,
 )
 _RANGE = re.compile(r" ?(?:to|through|until|-|–) ?")
+_OPEN_RANGE = re.compile(
+    r"\b(?:(?P<since>since|starting(?: from| in| with)?)|(?P<after>after)|(?P<before>before|prior to)"
+    r"|(?P<until>until|up to|through))(?: the)? $",
+    re.I,
+)
+_ONWARDS = re.compile(rf"(?: {_SHEET})? (?:onwards?|and (?:later|after)|on(?=\W*$| in FILE))\b", re.I)
+_LISTED = re.compile(rf"\b\w+(?:(?:,|,? and| or| &) \w+)+(?= {_SHEET}s\b)", re.I)
 
 
 def sheets_in(request: str, table: Table, open_sheets: OpenSheets) -> tuple[tuple[str, ...], str]:
@@ -45,12 +53,19 @@ def sheets_in(request: str, table: Table, open_sheets: OpenSheets) -> tuple[tupl
     ]
     exception = EXCEPT.search(request)
     left_out = [mention for mention in found if exception and mention.start > exception.start()]
-    named = _with_ranges(request, [mention for mention in found if mention not in left_out], sheets)
+    for listed in _LISTED.findall(blank(request, found)):
+        others = re.findall(r"\b[A-Z\d][^\W_]*", listed.replace("FILE", ""))
+        if "_" in listed and others:
+            raise InputError(f'{table.name} has no sheet "{others[0]}", only {listing(sheets)}')
+    named, range_words = _with_ranges(request, [each for each in found if each not in left_out], sheets)
+    if range_words:
+        named = [name for name in named if name in alike()]
+    found += range_words
     if not named and (numbers := _numbers(request)):
         named = list(open_sheets(tuple(n if n > 0 else sheets[n] for n in numbers)).sheets_read)
     if not named and _ALL.search(request):
         named = list(sheets)
-    elif not named and marked and not left_out:
+    elif not named and (marked or range_words) and not left_out:
         raise InputError(f"the task names no sheet of {table.name}, which has {listing(sheets)}")
     elif not named:
         # A sheet for each month or shop is one table.
@@ -59,6 +74,17 @@ def sheets_in(request: str, table: Table, open_sheets: OpenSheets) -> tuple[tupl
         found.append(Mention("", *exception.span()))
     kept = tuple(name for name in sheets if name in named and all(name != out.name for out in left_out))
     return kept, _ALL.sub(" ", _NUMBERED.sub(" ", blank(request, found)))
+
+
+def two_sheets(request: str, table: Table) -> list[str]:
+    """Return the sheets in the request's order, if it names two that are to be compared."""
+    names = list(dict.fromkeys(m.name for m in find_names(request, table.sheets) if is_meant(request, m)))
+    return names if len(names) == 2 and set(names) == set(table.sheets_read) else []
+
+
+def month_in(name: str) -> int | None:
+    """Return the month after which a sheet is named."""
+    return next((MONTH_NUMBERS[word] for word in stems(name) if word in MONTH_NUMBERS), None)
 
 
 def _like_default(table: Table, open_sheets: OpenSheets) -> list[str]:
@@ -73,13 +99,28 @@ def _like_default(table: Table, open_sheets: OpenSheets) -> list[str]:
     return [name for name in table.sheets if name in table.sheets_read or columns.get(name) == wanted]
 
 
-def _with_ranges(request: str, found: list[Mention], sheets: tuple[str, ...]) -> list[str]:
-    """Return the names, and the sheets between those of "Jan to Mar"."""
+def _with_ranges(
+    request: str, found: list[Mention], sheets: tuple[str, ...]
+) -> tuple[list[str], list[Mention]]:
+    """Return the names, with the sheets that "Jan to Mar" or "since Feb" spans, and such a "since"."""
+    months = [month_in(name) for name in sheets]
+    if any(one and other and (one - other) % 12 == 1 for one, other in pairwise(months)):
+        sheets = sheets[::-1]  # The newest is first.
     names = [mention.name for mention in found]
+    if len(found) == 1:
+        at, start = sheets.index(names[0]), found[0].start
+        parts = {
+            "since": sheets[at:],
+            "after": sheets[at + 1 :],
+            "before": sheets[:at],
+            "until": sheets[: at + 1],
+        }
+        if mark := _ONWARDS.match(request, found[0].end) or _OPEN_RANGE.search(request, 0, start):
+            return list(parts[mark.lastgroup or "since"]), [Mention("", *mark.span())]
     for one, other in pairwise(found):
         if _RANGE.fullmatch(request, one.end, other.start):
             names += sheets[sheets.index(one.name) : sheets.index(other.name)]
-    return names
+    return names, []
 
 
 def _numbers(request: str) -> list[int]:

@@ -1,13 +1,18 @@
 """Find the names of a table's columns, values and sheets among a request's words."""
 
-import calendar
 import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-MONTHS = {name.casefold(): name[:3].casefold() for name in calendar.month_name if name}
-EXCEPT = re.compile(r"\b(?:except|exclud\w+|without|other than|apart from|ignor\w+|not|non)\b", re.I)
+from clair.offload.rows.months import ENGLISH_MONTHS
+
+MONTHS = {name: name[:3] for name in ENGLISH_MONTHS}
+EXCEPT = re.compile(
+    r"\b(?:except|exclud\w+|without|other than|(?:apart|aside) from|besides|minus|ignor\w+|skip\w*|omit\w*"
+    r"|leav\w+ out|not|non|(?:all|every\w*|any\w*|each)(?: \w+){0,2} but)\b",
+    re.I,
+)
 _WORD = re.compile(r"[^\W_]+")
 _MARKS = ("FILE", "OUTPUT", "LABELS")
 _SHORT = 3

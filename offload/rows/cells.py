@@ -1,6 +1,5 @@
 """What cells mean: text, numbers and dates, however they are spelt. A spelling holds for a whole column."""
 
-import calendar
 import json
 import math
 import re
@@ -10,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from clair.errors import InputError
+from clair.offload.rows.months import MONTH_NUMBERS
 
 _MISSING = frozenset(
     ["", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "\\n", "<na>"]
@@ -29,8 +29,7 @@ DIGITS = {
 }
 _TIME = re.compile(r",?[ T](\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)?(?: ?(?:Z|UTC|GMT))?$", re.I)
 _THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})")
-_MONTHS = frozenset(calendar.month_abbr[1:])
-_NAMED_MONTHS = ("%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y")
+_NAMED_MONTH = re.compile(r"(?:(\d\d?) )?([a-z]+)(?: (\d\d?))? (\d{4}|\d\d)")
 _ENOUGH = 0.75
 _LONGEST = 64
 
@@ -207,7 +206,7 @@ def date_readings(cell: str) -> tuple[datetime | None, datetime | None]:
             return (_moment(first, second, third, *clock),) * 2
         if len(numbers[4]) not in (2, 4):
             return None, None
-        year = third if third > 99 else third + (2000 if third < 69 else 1900)
+        year = _full_year(numbers[4])
         day_first = _moment(year, second, first, *clock)
         # Nobody writes the month first with points.
         return day_first, day_first if numbers[2] == "." else _moment(year, first, second, *clock)
@@ -224,16 +223,23 @@ def _iso_date(text: str) -> datetime | None:
 
 
 def _named_month(text: str) -> datetime | None:
-    words = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[-,./]", " ", text).split()
-    names = [word[:3].title() for word in words if word.isalpha()]
-    # strptime is slow to refuse, and cells such as "Room 12" are common.
-    if 2 <= len(words) <= 3 and words[-1].isdigit() and len(names) == 1 and names[0] in _MONTHS:
-        for form in _NAMED_MONTHS:
-            try:
-                return datetime.strptime(" ".join(words), form)
-            except ValueError:
-                continue
-    return None
+    """Read "3 Mar 2026", "March 3rd, 2026", "3. März 26", "3 de marzo de 2026" or "Mar 2026"."""
+    if not text[-1:].isdigit():
+        return None
+    text = unicodedata.normalize("NFKD", text.lower())
+    words = re.sub(r"(?<=\d)(?:st|nd|rd|th|er)\b|\bde\b|[-,./]", " ", re.sub("[\u0300-\u036f]", "", text))
+    found = _NAMED_MONTH.fullmatch(" ".join(words.split()))
+    if not found or found[2] not in MONTH_NUMBERS:
+        return None
+    before, name, after, year = found.groups()
+    if (before and after) or (len(year) == 2 and not before):
+        return None
+    return _moment(_full_year(year), MONTH_NUMBERS[name], int(before or after or 1), 0, 0, 0)
+
+
+def _full_year(digits: str) -> int:
+    year = int(digits)
+    return year if year > 99 else year + (2000 if year < 69 else 1900)
 
 
 def _moment(year: int, month: int, day: int, hour: int, minute: int, second: int) -> datetime | None:

@@ -20,6 +20,9 @@ from clair.offload.rows.workbook import WORKBOOK_SUFFIXES, read_workbook
 from clair.roots import Roots
 from clair.store import HANDLE, Store
 
+OpenRows = Callable[[object, tuple[str | int, ...] | None], Table]
+"""Opens a job's `data`, at the given sheets."""
+
 
 def name_in(data: object) -> str | None:
     """Return the path or handle that `data` is, or None where it holds the rows itself."""

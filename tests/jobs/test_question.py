@@ -115,6 +115,10 @@ def test_a_topic_gets_the_figures_of_the_rows_that_mention_it(engine):
         ("Is the sentiment in b.xlsx getting worse over time?", "sheet"),
         ("Predict the country in f.csv, per airline", "airline"),
         ("Any anomalies in last month's f.csv?", None),
+        ("Sentiment of f.csv for Delta only", "airline"),
+        ("Sentiment by airline and themes in f.csv", "airline"),
+        ("Tag the comments in f.csv by topic (luggage, crew, food)", None),
+        ("Remove duplicates from vip.csv by name and address", None),
     ],
 )
 def test_a_request_that_a_job_covers_gets_it(engine, task, by):
@@ -130,6 +134,12 @@ def test_a_request_that_a_job_covers_gets_it(engine, task, by):
         ("How negative were the comments in f.csv last week?", '"last week"'),
         ("Sentiment per month in f.csv", '"month"'),
         ("Sentiment by cabin in f.csv", '"cabin"'),
+        ("Negative share by airline and week in f.csv", '"week"'),
+        ("Sentiment per city in f.csv", '"city"'),
+        ("Cabin-wise sentiment in f.csv", '"Cabin"'),
+        ("Sentiment of f.csv, year to date", '"year to'),
+        ("Sentiment of b.xlsx for Q1", '"Q1"'),
+        ("Sentiment of the Feb and May sheets of b.xlsx", 'no sheet "May"'),
         ("Sentiment of f.csv for tickets with a price over $300", '"over $300"'),
         ("Sentiment of the first 100 rows of f.csv", '"first 100"'),
         ("Sentiment of the comments in f.csv where the passenger missed a connection", '"where"'),
@@ -179,6 +189,12 @@ def test_files_of_one_kind_each_get_a_job(engine):
         ("of the second and last tabs of", {"Feb": 20, "Apr": 40}),
         ("from Feb to Apr in", {"Feb": 20, "Mar": 30, "Apr": 40}),
         ("of all sheets except Jan in", {"Feb": 20, "Mar": 30, "Apr": 40}),
+        ("of every sheet but Jan in", {"Feb": 20, "Mar": 30, "Apr": 40}),
+        ("since March in", {"Mar": 30, "Apr": 40}),
+        ("from Mar onwards in", {"Mar": 30, "Apr": 40}),
+        ("before March in", {"Jan": 10, "Feb": 20}),
+        ("up to Feb in", {"Jan": 10, "Feb": 20}),
+        ("after Mar in", {"Apr": 40}),
         ("across all sheets of", {"Jan": 10, "Feb": 20, "Mar": 30, "Apr": 40}),
         ("of", {"Jan": 10, "Feb": 20, "Mar": 30, "Apr": 40}),
     ],
@@ -241,6 +257,64 @@ def test_the_ready_call_runs(engine):
     (candidate,), _ = routed(engine, "Tidy up sales.csv")
     arguments = candidate["call"]["arguments"]
     assert engine.jobs.offload(*arguments.values()).data["status"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("task", "subtask", "options"),
+    [
+        ("How many comments in f.csv are about lost bags?", "text_classification", {"labels": ["lost bags"]}),
+        ("Is Delta or United worse, going by f.csv?", "sentiment_classification", {"by": "airline"}),
+        ("Summarise the Feb sheet of b.xlsx", "sentiment_classification", {"sheet": "Feb"}),
+        ("Complete the kind column of part.csv", "text_classification", {"target": "kind"}),
+        ("Tidy up vip.csv", "record_matching", {}),
+    ],
+)
+def test_the_ready_call_suits_the_task(engine, root, task, subtask, options):
+    save(
+        root / "part.csv",
+        [{"comment": row["comment"], "kind": ("a", "b", "")[row["id"] % 3]} for row in TWEETS],
+    )
+    arguments = planned(engine, task)[0]["call"]["arguments"]
+    assert arguments["subtask_type"] == subtask
+    assert options.items() <= arguments["options"].items()
+
+
+def test_words_that_may_choose_rows_are_named_and_no_others(engine):
+    def not_done(task):
+        return " ".join(planned(engine, task)[0].get("not_done", []))
+
+    assert '"business travellers"' in not_done("Sentiment in f.csv from business travellers")
+    assert not_done("Compare sentiment between Delta and United in f.csv") == ""
+    assert not_done("Sentiment of the whole workbook b.xlsx") == ""
+
+
+def test_a_weekly_figure_is_not_given_as_one_of_all_rows(engine, root):
+    save(
+        root / "d.csv",
+        [{"date": f"2024-{n // 28 + 1:02}-{n % 28 + 1:02}", "text": "It was late"} for n in range(90)],
+    )
+    for task in ("Weekly sentiment of d.csv", "Has the sentiment improved in d.csv?"):
+        assert "trend" in planned(engine, task)[0]["reason"]
+
+
+def test_two_sheets_are_matched_against_each_other(engine, root):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    names = ["Acme Tools", "Bolt and Sons", "Cora Bakery", "Dune Cafe", "Echo Books"]
+    for title, kept in (("Cover", names[:4]), ("Billing", names[2:]), ("CRM", names[:4])):
+        sheet = book.create_sheet(title)
+        for row in [["name", "city"], *([name, f"{name[:4]}ton"] for name in kept)]:
+            sheet.append(row)
+    book.save(root / "l.xlsx")
+    _, (job,) = routed(engine, "Find duplicates between CRM and Billing in l.xlsx")
+    assert [row["clair_match"] for row in engine.store.rows(job["handle"])] == [None, None, 1, 2]
+
+
+def test_an_outlier_is_judged_within_its_group_when_columns_are_named(engine, root):
+    rows = [{"branch": ("North", "South")[n % 2], "units": (20, 200)[n % 2] + n % 5} for n in range(80)]
+    rows[30]["units"] = 201
+    job = engine.jobs.offload("anomaly", save(root / "u.csv", rows), {"columns": "units", "by": "branch"})
+    assert [found["row"] for found in job.data["result"]["top"]] == [31]
 
 
 def test_a_description_is_bounded_and_shows_no_refused_file(engine, root):

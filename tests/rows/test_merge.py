@@ -97,7 +97,7 @@ def test_listed_items_are_only_data_whatever_they_say(task):
         (
             "Find outliers in unit price by region in sales.csv",
             "anomaly_detection",
-            {"columns": ["unit_price", "region"], "by": "region"},
+            {"columns": ["unit_price"], "by": "region"},
         ),
         ("Predict who will churn in sales.csv", "tabular_classification", {"target": "churned"}),
         (
