@@ -41,10 +41,12 @@ class _Side:
     """For each record, the indices of its rows."""
 
     @classmethod
-    def of(cls, records: Sequence[Record]) -> "_Side":
+    def of(cls, fields: Sequence[Field], records: Sequence[Record]) -> "_Side":
+        """A row that has only one category, such as its town, is no record of anything."""
         rows: dict[Record, list[int]] = {}
         for index, record in enumerate(records):
-            if any(record):
+            filled = [field.kind for field, text in zip(fields, record, strict=True) if text]
+            if filled and filled != ["category"]:
                 rows.setdefault(record, []).append(index)
         return cls(list(rows), list(rows.values()))
 
@@ -107,8 +109,8 @@ def _search(left: Cells, right: Cells | None, *, named: bool) -> _Search:
     from clair.offload.matching.search import candidates  # Only the workers need SciPy.
 
     fields, records, others = read_fields(left, right, named=named)
-    ours = _Side.of(records)
-    theirs = ours if right is None else _Side.of(others)
+    ours = _Side.of(fields, records)
+    theirs = ours if right is None else _Side.of(fields, others)
     if not ours.records or not theirs.records:
         return _Search(fields, ours, theirs, [])
     one, other, cosines = candidates(fields, ours.records, None if right is None else theirs.records)

@@ -1,5 +1,6 @@
 """Reads a pair of records closely: what they contradict each other in counts more than what they share."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -12,6 +13,13 @@ Verdict = tuple[float, int, bool]
 the left record's names say nothing that the right record does not."""
 
 _LONG_CODE = 5
+_SAME_EMAIL = (0.5, 0.65)
+"""The least score of records with one e-mail address, without and with a word of their names in common.
+
+Both are doubtful within one table, since a family or an office may share an address.
+"""
+_LETTER = re.compile(r"[a-z]|x+[sl]")
+_ADDRESSES = ("address", "email")
 _COMPARED_WHOLE = ("phone", "price", "date")
 
 
@@ -21,8 +29,8 @@ class _Text:
     def __init__(self, text: str, kind: Kind) -> None:
         self.text = text
         self.numbers, self.words = ([], []) if kind in _COMPARED_WHOLE else numbers_and_words(text)
-        self.codes = codes(text) if self.numbers and kind != "address" else []
-        self.months = months(text) if self.numbers and kind != "address" else set()
+        self.codes = codes(text) if self.numbers and kind not in _ADDRESSES else []
+        self.months = months(text) if self.numbers and kind not in _ADDRESSES else set()
 
 
 class _Parsed:
@@ -60,14 +68,14 @@ def _verdict(kinds: Sequence[Kind], left: _Parsed, right: _Parsed, score: float)
             conflict = _values_differ(one, other)
         elif kind == "phone":
             factor *= 1 if one.text.endswith(other.text) or other.text.endswith(one.text) else 0.9
-        elif kind == "address":
+        elif kind in _ADDRESSES:
             factor *= 0.75 if _unshared_numbers(one, other) else 1
         else:
             fit, conflict = _text_fit(kind, (one, other), (left, right))
             factor *= fit
         conflicts |= conflict << at
     covered = factor > 0.8 and _names_covered(kinds, left, right)
-    same_phone = share_a_phone(kinds, left.record, right.record)
+    same_phone = share("phone", kinds, left.record, right.record)
     if same_code or (
         same_phone and (_names_covered(kinds, left, right) or _names_covered(kinds, right, left))
     ):
@@ -77,14 +85,33 @@ def _verdict(kinds: Sequence[Kind], left: _Parsed, right: _Parsed, score: float)
         score = min(_raised(score), 1.5 * score) * factor
     else:
         score *= factor
+    if share("email", kinds, left.record, right.record):
+        ours, theirs = (
+            {
+                word
+                for kind, field in zip(kinds, side.fields, strict=True)
+                if kind == "name"
+                for word in field.words
+            }
+            for side in (left, right)
+        )
+        score = max(score, _SAME_EMAIL[not ours.isdisjoint(theirs)])
     return score, conflicts, covered
 
 
-def share_a_phone(kinds: Sequence[Kind], one: Record, other: Record) -> bool:
+def share(wanted: Kind, kinds: Sequence[Kind], one: Record, other: Record) -> bool:
     return any(
-        kind == "phone" and ours and ours == theirs
+        kind == wanted and ours and ours == theirs
         for kind, ours, theirs in zip(kinds, one, other, strict=True)
     )
+
+
+def differ_in_a_category(kinds: Sequence[Kind], one: Record, other: Record) -> bool:
+    """Say whether both have a category, such as a town, in which they have no word in common."""
+    differing = [
+        at for at, kind in enumerate(kinds) if kind == "category" and "" != one[at] != other[at] != ""
+    ]
+    return any(_strange_share(_Text(one[at], "category"), _Parsed(kinds, other)) == 1 for at in differing)
 
 
 def _raised(score: float) -> float:
@@ -130,6 +157,7 @@ def _text_fit(kind: Kind, texts: tuple[_Text, _Text], records: tuple[_Parsed, _P
         or (numbers and most == 0)
         or (swapped and least == 0 and most < 0.55)
         or (other_codes and _same_but_codes(one, other))
+        or (kind == "name" and _same_but_a_letter(one, other))
     ):
         return 1, True
     if kind == "prose":
@@ -169,6 +197,13 @@ def _same_but_codes(one: _Text, other: _Text) -> bool:
         {word for word in text.text.split() if squashed(word) not in text.codes} for text in (one, other)
     )
     return ours == theirs
+
+
+def _same_but_a_letter(one: _Text, other: _Text) -> bool:
+    """Vitamin C is not vitamin D, and size M is not size XL."""
+    ours, theirs = set(one.words), set(other.words)
+    apart = ours ^ theirs
+    return len(ours) == len(theirs) > 1 and len(apart) == 2 and all(map(_LETTER.fullmatch, apart))
 
 
 def _unshared_numbers(one: _Text, other: _Text) -> tuple[list[str], list[str]] | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
-from clair.offload.matching.compare import compare, share_a_phone
+from clair.offload.matching.compare import compare, differ_in_a_category, share
 from clair.offload.matching.fields import Kind, Record
 
 DUPLICATE = 0.6
@@ -105,7 +105,7 @@ def doubt_shared_phones(
     for _, left, right, conflicts, _ in pairs:
         found = links[left]
         if not (found.matched or conflicts) and found.other == right:
-            found.uncertain |= share_a_phone(kinds, ours[left], theirs[right])
+            found.uncertain |= share("phone", kinds, ours[left], theirs[right])
 
 
 def ruled_out(pairs: list[Pair], links: dict[int, Link], fields: int) -> list[int]:
@@ -152,6 +152,7 @@ def group(
                 for index in theirs:
                     members[index] = ours
         uncertain = DUPLICATE - _DOUBT <= score < DUPLICATE + _DOUBT or (score >= DUPLICATE and not matched)
+        uncertain |= matched and differ_in_a_category(kinds, records[left], records[right])
         for one, other in ((left, right), (right, left)):
             if one not in links or (matched and not links[one].matched):
                 links[one] = Link(other, score, matched, uncertain)

@@ -16,7 +16,7 @@ from clair.offload.matching.words import cleaned, numbers_and_words, squashed
 from clair.offload.rows.cells import cell_text, date_readings, gaps, is_value, read_numbers
 from clair.offload.rows.names import fold, listing, words
 
-Kind = Literal["name", "category", "prose", "address", "phone", "price", "date", "number", "value"]
+Kind = Literal["name", "category", "prose", "address", "email", "phone", "price", "date", "number", "value"]
 """A `number` always tells two rows apart. A `value` does so unless the two tables seldom agree on it."""
 Record = tuple[str, ...]
 """A row's cleaned text for each field."""
@@ -32,8 +32,12 @@ _CALLED: dict[Kind, frozenset[str]] = {
     "price": frozenset(["price", "cost", "msrp", "preis", "prix", "precio"]),
     "prose": frozenset(["description", "note", "comment", "detail", "feature"]),
     "number": IDENTIFYING | {"amount", "total", "month", "year", "period", "betrag"},
+    "value": frozenset(
+        ["size", "colour", "color", "variant", "flavour", "flavor", "farbe", "taille", "talla"]
+    ),
 }
 _PHONE = re.compile(r"[+(]?\d[\d()]*(?:[-/ .]+[\d()]+){2,5}")
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 _SERIAL_DATE = re.compile(r"([1-6]\d{4})(?:\.\d+)?")
 """A spreadsheet's date that has lost its format."""
 _PHONE_DIGITS = 9
@@ -87,6 +91,11 @@ class _Column:
         length = fmean(len(text.split()) for text in texts or [""])
         if mostly([any(date_readings(text)) for text in texts]):
             return "date"
+        if mostly([_EMAIL.fullmatch(text) for text in texts]):
+            # One that many rows share, as a supplier's, identifies none of them.
+            return "email" if len(set(self.sample)) > 0.7 * len(self.sample) else "address"
+        if called == "value" and length < 3:
+            return called
         if called in ("phone", "address") or (called == "price" and mostly([*map(_has_digit, texts)])):
             return called
         if length > _PROSE_WORDS or (called == "prose" and length > 3):
@@ -155,7 +164,17 @@ def read_fields(
     return fields, records, others
 
 
-_PRECEDENCE: tuple[Kind, ...] = ("phone", "address", "name", "prose", "number", "price", "date", "value")
+_PRECEDENCE: tuple[Kind, ...] = (
+    "phone",
+    "address",
+    "email",
+    "name",
+    "prose",
+    "number",
+    "price",
+    "date",
+    "value",
+)
 
 
 def _paired(

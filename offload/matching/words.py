@@ -11,6 +11,12 @@ _MOST_CHARS = 400
 _MONTH_NUMBERS = {name: str(number) for name, number in MONTH_NUMBERS.items()}
 _ROMAN = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8"}
 _NUMBER_WORDS = _MONTH_NUMBERS | _ROMAN
+_SHORT_FORMS = dict(
+    pair.split(":")
+    for pair in """limited:ltd incorporated:inc corporation:corp company:co brothers:bros international:intl
+    manufacturing:mfg street:st saint:st road:rd avenue:ave lane:ln boulevard:blvd court:ct suite:ste
+    apartment:apt highway:hwy parkway:pkwy square:sq mount:mt strasse:str""".split()  # noqa: SIM905
+)
 _ACCENTS = re.compile("[\u0300-\u036f'’]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)|(?<=\d)\.0+(?!\d|\.\d)")
 # Marks of scripts such as Devanagari are part of their words, which `\w` does not know.
@@ -24,7 +30,10 @@ _PART = re.compile(r"(?=.*(?:\d{5}|^\d{3}-))(?!20\d{6}$)[\d-]{7,}")
 
 
 def cleaned(text: str) -> str:
-    """Return the first words, in lower case and without accents. A code keeps its hyphens and points."""
+    """Return the first words, in lower case, without accents, and with "ltd" for "limited".
+
+    A code keeps its hyphens and points.
+    """
     text = text[:_MOST_CHARS].casefold()
     text = _ACCENTS.sub("", text if text.isascii() else unicodedata.normalize("NFKD", text))
     found = _WORD.findall(_THOUSANDS.sub("", text))
@@ -33,8 +42,8 @@ def cleaned(text: str) -> str:
 
 @lru_cache(maxsize=2**16)
 def _word(word: str) -> str:
-    if _DIGITS.search(word):
-        return word
+    if _DIGITS.search(word) or word in _SHORT_FORMS:
+        return _SHORT_FORMS.get(word, word)
     parts = _JOINT.split(word)
     return ("" if min(map(len, parts)) == 1 else " ").join(parts)
 

@@ -204,3 +204,47 @@ def test_any_rows_are_grouped_with_their_copies(rows):
 @given(st.text("abÉé 12-./,'", max_size=30))
 def test_letter_case_does_not_change_a_cleaned_text(text):
     assert cleaned(text.upper()) == cleaned(text)
+
+
+def test_a_short_form_is_its_word():
+    rows = table("name|address", "Acme Ltd|12 High St", "ACME Limited|12 High Street", "Bolt Ltd|4 Mill Rd")
+    assert groups(rows) == [1, 1, 3]
+
+
+def test_another_size_colour_or_letter_is_another_thing():
+    shirts = ("Basic T-shirt|red|M", "Basic T-shirt|red|L", "Basic T-shirt|blue|M", "Basic Tshirt|Red|M")
+    assert groups(table("product|colour|size", *shirts)) == [1, 2, 3, 1]
+    assert groups(["Vitamin C tablets", "Vitamin D tablets", "Rain jacket XL", "Rain jacket XXL"]) == [
+        1,
+        2,
+        3,
+        4,
+    ]
+
+
+def test_duplicates_that_differ_in_a_category_are_doubtful():
+    rows = table(
+        "name|fabric", "Basic summer T-shirt|cotton", "Basic summer T-shirt|linen", "Warm socks|wool"
+    )
+    assert [answer["clair_uncertain"] for answer in match(rows).answers] == [True, True, False]
+
+
+def test_one_email_address_is_one_person_unless_many_rows_share_it():
+    people = (
+        "Robert Brown|rb@x.org",
+        "Bob Brown|RB@x.org",
+        "Ann Lee|ann@y.org",
+        "Li Wei|li@q.cn",
+        "Jo Ng|jo@q.cn",
+    )
+    assert groups(table("name|email", *people)) == [1, 1, 3, 4, 5]
+    goods = (
+        "Sony bravia television|s@x.org",
+        "Sony compact camera|s@x.org",
+        "Sony wireless headphones|s@x.org",
+    )
+    assert groups(table("name|email", *goods)) == [1, 2, 3]
+
+
+def test_rows_with_nothing_but_a_town_are_no_duplicates():
+    assert groups(table("name|city", "Bob Ray|York", "|York", "n/a|York", "Ann Lee|Hull")) == [1, 2, 3, 4]
