@@ -54,7 +54,7 @@ def _words(
     fields: Sequence[Field], records: Sequence[Record]
 ) -> tuple[list[sparse.csr_array], sparse.csr_array]:
     """Return each field's matrix of records by words, and the matrix of words by character n-grams."""
-    known: dict[str, int] = {}
+    known = {"": 0}  # Prices alone have no words, and a matrix needs a row.
     lists = [
         _numbered(
             (

@@ -196,8 +196,8 @@ def test_any_rows_are_grouped_with_their_copies(rows):
     for row, copy in zip(answers, answers[len(rows) :], strict=False):
         assert (row["clair_group"] == copy["clair_group"]) == bool(row["clair_match"])
         assert row["clair_score"] in (None, 1)
-    assert [bool(found) for found in partners(rows, rows)] == [
-        bool(a["clair_match"]) for a in answers[: len(rows)]
+    assert [bool(found) for found in partners(rows * 2, rows * 2)] == [
+        bool(a["clair_match"]) for a in answers
     ]
 
 
@@ -224,7 +224,7 @@ def test_another_size_colour_or_letter_is_another_thing():
 
 def test_duplicates_that_differ_in_a_category_are_doubtful():
     rows = table(
-        "name|fabric", "Basic summer T-shirt|cotton", "Basic summer T-shirt|linen", "Warm socks|wool"
+        "name|town", "Northern Timber Supplies|York", "Northern Timber Supplies|Hull", "Dune Cafe|York"
     )
     assert [answer["clair_uncertain"] for answer in match(rows).answers] == [True, True, False]
 

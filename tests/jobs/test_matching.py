@@ -111,7 +111,7 @@ def test_duplicate_sentences_are_found_by_their_meaning(engine):
     assert candidate["id"] == "text_similarity"
 
 
-@pytest.mark.parametrize("task", ["Remove the duplicates from a.csv", "Compare a.csv with b.csv"])
+@pytest.mark.parametrize("task", ["Tidy up a.csv", "Compare a.csv with b.csv"])
 def test_a_table_without_a_job_gets_a_matching_call_that_runs(engine, task):
     (candidate, *_), _ = routed(engine, task)
     job = engine.jobs.offload(**candidate["call"]["arguments"]).data
