@@ -1,5 +1,6 @@
 """What `clair init` needs to know about a client."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -104,6 +105,36 @@ class Client(ABC):
     def approvals(self, place: Place, draft: ConfigEdit) -> Iterable[Approval]:
         """Return the approvals in such an order that the last match decides."""
         return ()
+
+    def switches(self, place: Place, draft: ConfigEdit) -> Iterable[Approval]:
+        """Return a `hold` for what is switched off outside the settings files, in any project."""
+        return ()
+
+    def projects(self, place: Place, draft: ConfigEdit) -> Iterable[Path]:
+        """Return the folders in which the client has been used, unless `approvals` covers them itself."""
+        return ()
+
+    def in_other_projects(self, place: Place, draft: ConfigEdit) -> Iterator[Approval]:
+        """The user's servers are shared by all projects, so one that any of them limits has to stay."""
+        for folder in dict.fromkeys(folder.resolve() for folder in self.projects(place, draft)):
+            other = replace(place, folder=folder)
+            if folder == place.folder or not other.in_project or not os.path.isdir(folder):
+                continue
+            try:
+                limits = [rule for rule in self.approvals(other, draft) if rule.file.is_relative_to(folder)]
+                # Such an entry adds to the user's, and would be left without a command.
+                limits += [
+                    Approval("hold", self.tool_name(name, "*"), config.file)
+                    for scope in self.scopes(other)
+                    for config in scope.configs
+                    if scope.project and config.dialect.merges
+                    for name in draft.table(config.file, *config.table)
+                ]
+            except (InputError, OSError):
+                limits = [Approval("hold", "*", folder, why="has settings that cannot be read")]
+            for limit in limits:
+                if limit.action != "allow" and not limit.pattern.startswith(self.tool_name(ENTRY, "")):
+                    yield replace(limit, action="hold", project=True, elsewhere=True)
 
     def managed(self, place: Place) -> Iterable[Managed]:
         """Return an administrator's settings."""

@@ -1,21 +1,30 @@
-"""Servers that the user switched off in the window of VS Code or Cursor, which keep that in databases."""
+"""What VS Code and Cursor keep of their windows: the projects, and the servers and tools switched off."""
 
 import json
 import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from glob import escape
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
+from clair import jsonc
 from clair.clients.client import Approval
+from clair.errors import InputError
+from clair.json_values import as_list, as_object
+from clair.text import decode
 
 _DATABASES = (
     "globalStorage/state.vscdb",
     "profiles/*/globalStorage/state.vscdb",
     "workspaceStorage/*/state.vscdb",
 )
-_OFF = "has it, or one of its tools, switched off, and CLAIR cannot follow that switch"
+_CURSOR_SETTINGS = (
+    "src.vs.platform.reactivestorage.browser.reactiveStorageServiceImpl.persistentStorage.applicationUser"
+)
+OFF = "has it, or one of its tools, switched off, and CLAIR cannot follow that switch"
 
 
 def switched_off(
@@ -30,7 +39,13 @@ def switched_off(
                     for key in keys
                     for row in db.execute("SELECT value FROM ItemTable WHERE key = ?", [key])
                 ]
+                nested = db.execute(
+                    "SELECT value FROM ItemTable WHERE key = ?", [_CURSOR_SETTINGS]
+                ).fetchall()
             ids = [id for (value,) in rows for id in _off(json.loads(value))]
+            # Each is written as `SERVER|TOOL`, with or without a scope such as `user-` in front.
+            tools = (as_object(json.loads(value)).get("mcpDisabledTools") for (value,) in nested)
+            ids += ["-" + id.rsplit("|", 1)[0] for each in tools for id in _off(each)]
         except (sqlite3.Error, ValueError, TypeError):
             # The editor cannot read a damaged database of a workspace either, and starts it afresh.
             if "workspaceStorage" not in file.parts:
@@ -43,7 +58,22 @@ def switched_off(
                 if id.startswith("mcp_")
                 else [escape(id[end.end() :]) for end in re.finditer("[.-]", id)]
             )
-            yield from (Approval("hold", tool_name(name, "*"), file, why=_OFF) for name in names)
+            yield from (Approval("hold", tool_name(name, "*"), file, why=OFF) for name in names)
+
+
+def opened_folders(user_folder: Path) -> Iterator[Path]:
+    """Yield the local folders that have been open in a window."""
+    for file in sorted(user_folder.glob("workspaceStorage/*/workspace.json")):
+        with suppress(OSError, ValueError, InputError):
+            opened = as_object(json.loads(file.read_bytes()))
+            address = urlsplit(str(opened.get("folder") or opened.get("workspace")))
+            if address.scheme == "file":
+                path = Path(url2pathname(address.path))
+                if "folder" in opened:
+                    yield path
+                else:
+                    folders = as_list(jsonc.load(decode(path.read_bytes(), path)).get("folders"))
+                    yield from (path.parent / str(as_object(each).get("path")) for each in folders)
 
 
 def _off(value: object) -> Iterator[str]:

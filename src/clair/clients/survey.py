@@ -87,7 +87,8 @@ class Survey:
         self.client, self.place, self.request, self.draft = client, place, request, ConfigEdit()
         self.past = journal.past(client.name, place.folder)
         self.repository = Repository(place.folder if place.in_project else None, self.past.files)
-        rules = [*client.approvals(place, self.draft), *client.holds(place, self.draft)]
+        sources = (client.approvals, client.switches, client.in_other_projects, client.holds)
+        rules = [rule for source in sources for rule in source(place, self.draft)]
         self.approvals = [rule for rule in rules if not self._is_own_switch(rule)]
         self._merged: dict[str, Any] = {}
         self.found = [self._scope(scope) for scope in scopes_of(client, place)]

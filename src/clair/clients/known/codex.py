@@ -81,6 +81,11 @@ class Codex(Client):
                         name = self.tool_name(server, tool)
                         yield Approval("allow" if mode == "approve" else "ask", name, file, scope.project)
 
+    def projects(self, place: Place, draft: ConfigEdit) -> Iterator[Path]:
+        """It reads a project's settings only once the user's name it as trusted."""
+        known = draft.table(self.scopes(place)[0].configs[0].file, "projects")
+        return (Path(name) for name, entry in known.items() if at(entry, ("trust_level",)) == "trusted")
+
     def managed(self, place: Place) -> Iterator[managed.Managed]:
         windows = place.platform == "win32"
         folder = (

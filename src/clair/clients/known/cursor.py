@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from glob import escape
 from pathlib import Path
 
 from clair.clients import dialect, managed
 from clair.clients.approvals import CALL
 from clair.clients.client import ENTRY, Approval, Client, Config, ConfigScope, Place, hook_guards
 from clair.clients.draft import ConfigEdit
-from clair.clients.editor_state import switched_off
+from clair.clients.editor_state import OFF, opened_folders, switched_off
+from clair.json_values import as_list, parsed
 
 _HOOK = "beforeMCPExecution"
 _SWITCHES = ("cursor/disabledMcpServers", "cursor/disabledGlobalMcpServers")
@@ -54,7 +56,16 @@ class Cursor(Client):
                     yield Approval("deny", pattern, file, project)
         for file in files:
             yield from hook_guards(draft, file.with_name("hooks.json"), _HOOK)
+
+    def switches(self, place: Place, draft: ConfigEdit) -> Iterator[Approval]:
         yield from switched_off(place.app_data / "Cursor/User", _SWITCHES, self.tool_name)
+        # Its command line has a list for each project.
+        for file in sorted(place.home.glob(".cursor/projects/*/mcp-disabled.json")):
+            for name in as_list(parsed(file.read_bytes())):
+                yield Approval("hold", self.tool_name(escape(str(name)), "*"), file, why=OFF)
+
+    def projects(self, place: Place, draft: ConfigEdit) -> Iterator[Path]:
+        return opened_folders(place.app_data / "Cursor/User")
 
     def managed(self, place: Place) -> Iterator[managed.Managed]:
         return managed.in_files(managed.system_folder(place, "cursor", "Cursor") / "hooks.json")

@@ -7,7 +7,7 @@ from pathlib import Path
 from clair.clients import dialect, managed
 from clair.clients.client import ENTRY, Approval, Client, Config, ConfigScope, Place
 from clair.clients.draft import ConfigEdit
-from clair.clients.editor_state import switched_off
+from clair.clients.editor_state import opened_folders, switched_off
 from clair.errors import InputError
 
 _ELIGIBLE = "chat.tools.eligibleForAutoApproval"
@@ -53,8 +53,14 @@ class VSCode(Client):
             for name, eligible in draft.table(folder / "settings.json", _ELIGIBLE).items():
                 if eligible is False:
                     yield Approval("ask", name, folder / "settings.json", folder.name == ".vscode")
+
+    def switches(self, place: Place, draft: ConfigEdit) -> Iterator[Approval]:
         for folder in _editions(place):
             yield from switched_off(folder, _SWITCHES, self.tool_name)
+
+    def projects(self, place: Place, draft: ConfigEdit) -> Iterator[Path]:
+        for folder in _editions(place):
+            yield from opened_folders(folder)
 
     def managed(self, place: Place) -> Iterator[managed.Managed]:
         yield from managed.in_files(managed.SYSTEM / "etc/vscode/policy.json")

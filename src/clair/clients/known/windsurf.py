@@ -9,6 +9,7 @@ from clair.clients import managed
 from clair.clients.client import Approval, Client, Config, ConfigScope, Place, hook_guards
 from clair.clients.dialect import EntryFormat
 from clair.clients.draft import ConfigEdit
+from clair.clients.editor_state import opened_folders
 
 _HOOK = "pre_mcp_tool_use"
 
@@ -44,6 +45,10 @@ class Windsurf(Client):
                 limits = draft.texts(file, "permissions", "deny") + draft.texts(file, "permissions", "ask")
                 for server in re.findall(r"\bmcp__([\w*-]+?)(?:__|\s|$)", " ".join(limits)):
                     yield Approval("hold", self.tool_name(server, "*"), file)
+
+    def projects(self, place: Place, draft: ConfigEdit) -> Iterator[Path]:
+        for edition in ("Devin", "Windsurf"):
+            yield from opened_folders(place.app_data / edition / "User")
 
     def managed(self, place: Place) -> Iterator[managed.Managed]:
         folders = (managed.system_folder(place, name.lower(), name) for name in ("Devin", "Windsurf"))
