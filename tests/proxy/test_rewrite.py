@@ -9,10 +9,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.talks import BASH, FAILURE, assistant, handle_in, pytest_log, request, results, step, user
 
+from clair.database import Database
 from clair.engine.rewrite import results as rewrite_results
 from clair.engine.rewrite.exchange import Exchange
 from clair.errors import StorageError
-from clair.history.journal import Journal
 from clair.ledger import controls
 from clair.providers.events import json_bytes
 
@@ -130,26 +130,41 @@ def test_a_handle_works_again_after_the_store_was_cleared(engine_with):
     assert engine.store.text(handle_in(shrunk)) == LOG
 
 
-@pytest.mark.parametrize(
-    ("owner", "name", "error"),
-    [(rewrite_results, "shrink_output", RuntimeError), (Journal, "write", StorageError)],
-)
-def test_when_a_new_rewrite_fails_the_old_ones_still_hold(engine_with, monkeypatch, owner, name, error):
+def test_when_a_new_rewrite_fails_the_old_ones_still_hold(engine_with, monkeypatch):
     engine, other = engine_with(), pytest_log(name="tax")
     (shrunk,) = sent(engine, START)
 
     def fail(*_, **__):
-        raise error
+        raise RuntimeError
 
     with monkeypatch.context() as patched:
-        patched.setattr(owner, name, fail)
+        patched.setattr(rewrite_results, "shrink_output", fail)
         assert sent(engine, [*START, *step(2, other)]) == [shrunk, other]
     assert sent(engine, [*START, *step(2, other), *step(3, "ok")]) == [shrunk, other, "ok"]
 
 
-def test_a_damaged_journal_lets_requests_through(engine_with, clair_home):
+def test_with_a_damaged_journal_results_are_still_shrunk_and_repeated(engine_with, clair_home):
     (clair_home / "proxy.sqlite").write_bytes(b"not a database" * 100)
-    assert sent(engine_with(), START) == [LOG]
+    engine = engine_with()
+    (shrunk,) = sent(engine, START)
+    assert len(shrunk) < len(LOG) / 4
+    assert sent(engine, [*START, *step(2, "ok")]) == [shrunk, "ok"]
+
+
+def test_a_result_that_is_cut_on_a_full_disk_stays_the_same_once_there_is_room(engine_with, monkeypatch):
+    engine, later = engine_with(), [*START, *step(2, "ok")]
+
+    def full(*_):
+        raise StorageError("the disk is full")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Database, "writing", full)
+        (cut,) = sent(engine, START)
+        assert len(cut) < len(LOG) / 4
+        assert "could not be kept" in cut
+        assert sent(engine, later) == [cut, "ok"]
+    assert sent(engine, later) == [cut, "ok"]
+    assert sent(engine_with(), later) == [cut, "ok"]
 
 
 def test_a_rule_that_feedback_switched_off_repeats_what_it_sent_and_makes_nothing_new(engine_with):

@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import logging
 import sqlite3
+import threading
 import time
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from clair.database import Database
-from clair.errors import DamageError
+from clair.errors import DamageError, StorageError
 
 FILE = "proxy.sqlite"
 IDLE_DAYS = 30
@@ -17,6 +20,9 @@ CONVERSATION_BYTES = 16 * 10**6
 """Far above what one context holds. Runs that share a first message and name no session get there."""
 _OVERHEAD = 256
 """Bytes that SQLite spends on a decision's key and its indexes."""
+_UNSAVED_CONVERSATIONS = 100
+_UNSAVED_DECISIONS = 2_000
+_log = logging.getLogger(__name__)
 _MIGRATIONS = [
     """
     CREATE TABLE conversations (
@@ -42,21 +48,34 @@ def journal_database() -> Database:
 
 
 class Journal:
-    """A decision is a JSON value under a key: an object, if it is a rewrite. The first one written stands."""
+    """A decision is a JSON value under a key: an object, if it is a rewrite. The first one written stands.
+
+    What the file cannot take is held in memory until it can: a full disk must not let bulky results through.
+    """
 
     def __init__(self) -> None:
         self._database = journal_database()
+        self._lock = threading.Lock()
+        self._unsaved: dict[str, dict[str, Any]] = {}
 
     def read(self, conversation: str) -> dict[str, Any]:
-        with self._database.reading() as db:
+        known = dict(self._unsaved.get(conversation, {}))
+        with suppress(StorageError), self._database.reading() as db:
             rows = db.execute("SELECT key, value FROM decisions WHERE conversation = ?", (conversation,))
-            return {key: json.loads(value) for key, value in rows}
+            known |= {key: json.loads(value) for key, value in rows}
+        return known
 
     def holder(self, keys: Iterable[str]) -> str | None:
         """Return a conversation with the first of `keys` that any has."""
         query = "SELECT conversation FROM decisions WHERE key = ? ORDER BY rowid DESC"
-        with self._database.reading() as db:
-            return next((row[0] for key in keys if (row := db.execute(query, (key,)).fetchone())), None)
+        unsaved = dict(self._unsaved)
+        for key in keys:
+            if held := next((id for id in reversed(unsaved) if key in unsaved[id]), None):
+                return held
+            with suppress(StorageError), self._database.reading() as db:
+                if row := db.execute(query, (key,)).fetchone():
+                    return str(row[0])
+        return None
 
     def write(
         self, conversation: str, decisions: Mapping[str, Any], in_use: Collection[str], limit: int
@@ -65,14 +84,46 @@ class Journal:
 
         Returns False, and adds none, where another request has made one of them in the meantime.
         """
+        with self._lock:
+            unsaved = self._unsaved.get(conversation, {})
+            if not unsaved.keys().isdisjoint(decisions):
+                return False
+            try:
+                if not self._save(conversation, decisions, unsaved, in_use, limit):
+                    return False
+                self._unsaved.pop(conversation, None)
+            except StorageError as error:
+                if not self._unsaved:
+                    _log.warning("rewrites are held in memory only: %s", error)
+                self._hold(conversation, {**unsaved, **decisions}, in_use)
+            return True
+
+    def _hold(self, conversation: str, decisions: dict[str, Any], in_use: Collection[str]) -> None:
+        if len(decisions) > _UNSAVED_DECISIONS:
+            decisions = {key: value for key, value in decisions.items() if key in in_use}
+        others = {id: held for id, held in self._unsaved.items() if id != conversation}
+        if len(others) >= _UNSAVED_CONVERSATIONS:
+            # As in the file, one without rewrites goes first, and then the idlest.
+            del others[min(others, key=lambda id: any(isinstance(v, dict) for v in others[id].values()))]
+        self._unsaved = others | {conversation: decisions}
+
+    def _save(
+        self,
+        conversation: str,
+        new: Mapping[str, Any],
+        unsaved: Mapping[str, Any],
+        in_use: Collection[str],
+        limit: int,
+    ) -> bool:
+        decisions = {**unsaved, **new}
         rows = [(conversation, key, json.dumps(value)) for key, value in decisions.items()]
         added = sum(len(value) + _OVERHEAD for _, _, value in rows)
         rewrites = any(isinstance(value, dict) for value in decisions.values())
         with self._database.writing() as db:
             clash = "SELECT 1 FROM decisions WHERE conversation = ? AND key = ?"
-            if any(db.execute(clash, row[:2]).fetchone() for row in rows):
+            if any(db.execute(clash, (conversation, key)).fetchone() for key in new):
                 return False
-            db.executemany("INSERT INTO decisions VALUES (?, ?, ?)", rows)
+            db.executemany("INSERT OR IGNORE INTO decisions VALUES (?, ?, ?)", rows)
             is_new = db.execute("INSERT OR IGNORE INTO conversations VALUES (?, 0, 0, 0)", (conversation,))
             db.execute(
                 "UPDATE conversations SET used = ?, stored = stored + ?, rewritten = rewritten OR ? "

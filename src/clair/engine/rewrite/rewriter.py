@@ -88,14 +88,8 @@ class Rewriter:
         """Return a draft whose decisions are all in the journal. Retry if another request wrote one first."""
         for _ in range(_ATTEMPTS if purpose != "count" else 0):
             draft = self._draft(request, conversation, purpose)
-            try:
-                if self._journal.write(
-                    conversation, draft.new, draft.in_use, draft.settings.max_conversations
-                ):
-                    return draft
-            except StorageError as error:
-                _log.warning("no new rewrites: %s", error)
-                break
+            if self._journal.write(conversation, draft.new, draft.in_use, draft.settings.max_conversations):
+                return draft
         return self._draft(request, conversation, "count")
 
     def _draft(self, request: Request, conversation: str, purpose: Purpose) -> RequestRewrite:
