@@ -9,9 +9,11 @@ _NAME = re.compile(
     r"""(?:
         id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?
         | .*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|ovpn|env|tfstate|tfvars|tfvars\.json)
-        | (?:.*[._-])?(?:credentials|secrets?)\.(?:json|ya?ml|toml|ini|properties)
+        | (?:.*[._-])?(?:credentials|secrets?)\.(?:json|ya?ml|toml|ini|properties|txt|conf|cfg)
         | (?:client_secret|service[_-]?account[_-]?key).*\.json
         | .*_(?:accesskeys|credentials)\.csv | credentials\.csv | rootkey\.csv
+        | (?:.*[._-])?(?:api[_-]?keys?|(?:access|auth|api|refresh)[_-]token)\.txt | token\.(?:txt|pickle)
+        | .*\.env\.(?:local|dev|development|prod|production|staging)
         | credentials | kubeconfig | _netrc | htpasswd | pgpass\.conf
     )(?:\.(?:bak|backup|old|orig)|~)?""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
@@ -24,6 +26,10 @@ _CONTENT = re.compile(
 )
 _MARKS = (b"PRIVATE KEY", b"PuTTY-", b"AGE-SECRET-", b"client-key-data")
 """A search for these is far quicker than the pattern."""
+_SIGN_IN = re.compile(
+    rb'"(?:refresh_?token|client_?secret|secret_?access_?key)"\s*:\s*"[\w/.+~=-]{20}', re.IGNORECASE
+)
+"""As sign-in libraries save it. Only a JSON file counts, since code and docs show such lines as examples."""
 _LARGEST_KEY_FILE = 32_000
 
 
@@ -37,4 +43,6 @@ def is_key_file(path: Path) -> bool:
         content = path.read_bytes().replace(b"\0", b"") if small else b""
     except OSError:
         return False  # It cannot be read for the caller either.
+    if path.suffix.lower() == ".json" and _SIGN_IN.search(content):
+        return True
     return any(mark in content for mark in _MARKS) and _CONTENT.search(content) is not None
