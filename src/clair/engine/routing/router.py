@@ -73,9 +73,13 @@ class Router:
         context_budget: int | None = None,
         session_id: str | None = None,
         wait: float | None = None,
+        patience: float = 0,
         has_index: bool = False,
     ) -> Reply:
-        """Answer a task. After `wait` seconds a job answers `running`. Without it, jobs run to their end."""
+        """Answer a task. After `wait` seconds a job answers `running`. Without it, jobs run to their end.
+
+        A small job gets up to `patience` seconds.
+        """
         started = time.monotonic()
         try:
             _check(task)
@@ -84,7 +88,8 @@ class Router:
             variant = self._recorder.variant_settings(session_id)
             task_jobs = self._jobs.start(task, data, run=prefer_ml_offload)
             decision = self.decide(task, _left(wait, started))
-            ml_candidates, jobs = task_jobs.finish(_left(wait, started)) if task_jobs else ([], [])
+            patience -= time.monotonic() - started
+            ml_candidates, jobs = task_jobs.finish(_left(wait, started), patience) if task_jobs else ([], [])
         except Exception:
             elapsed = (time.monotonic() - started) * 1000
             self._recorder.record(Record("route", latency_ms=elapsed, ok=False, session=session_id))

@@ -69,7 +69,7 @@ class TaskJobs:
     _intent: Intent
     _plans: Future[list["Plan"]] = field(default_factory=Future)
 
-    def finish(self, wait: float | None) -> tuple[list[dict[str, Any]], list[Reply]]:
+    def finish(self, wait: float | None, patience: float = 0) -> tuple[list[dict[str, Any]], list[Reply]]:
         """Return `ml_candidates`, and a reply for each job that ran. All jobs share the one `wait`."""
         started = time.monotonic()
         if wait and not self._intent.asks:
@@ -86,8 +86,10 @@ class TaskJobs:
         for plan in plans:
             try:
                 if plan.handle:
-                    left = wait and max(0, started + wait - time.monotonic())
-                    replies.append(self._jobs().runner.result(plan.handle, left).reply(plan.handle))
+                    spent = time.monotonic() - started
+                    left = wait and max(0, wait - spent)
+                    state = self._jobs().runner.result(plan.handle, left, patience=patience - spent)
+                    replies.append(state.reply(plan.handle))
             except ClairError as error:
                 plan.reason = str(error)
         return candidates(plans), replies
