@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from clair.json_values import as_list, as_object, referred
+from clair.json_values import as_list, as_object, resolved
 from clair.ranking.words import spaced, terms
 
 MORE = "…"
@@ -19,7 +19,6 @@ _HINT_LENGTH = 70
 _MAX_CHOICES = 30
 _MAX_FIELDS = 40
 _MAX_DEPTH = 3
-_MAX_STEPS = 8
 
 Schema = Mapping[str, Any]
 
@@ -30,15 +29,15 @@ def is_plain(name: str) -> bool:
 
 def arguments(schema: Schema, *, optional: bool = True) -> str:
     """Return `(path,edits:[{oldText,newText}],dryRun?)`. Without `optional`, a mark stands for those."""
-    resolved = _resolved(schema, schema)
-    fields = _fields(resolved, schema, 0)
-    names = [name for name in as_object(resolved.get("properties")) if name not in _required(resolved)]
+    whole = resolved(schema, schema)
+    fields = _fields(whole, schema, 0)
+    names = [name for name in as_object(whole.get("properties")) if name not in _required(whole)]
     shown = [name for name in names[:_MAX_FIELDS] if is_plain(name)] if optional else []
     for name in shown:
-        shape = _typed(_resolved(resolved["properties"][name], schema), schema, 1)
+        shape = _typed(resolved(whole["properties"][name], schema), schema, 1)
         # Choices are long, and an optional argument can be left out.
         fields.append(f"{name}?{shape if '{' in shape else ':[]' if shape.startswith(':[') else ''}")
-    if len(shown) < len(names) or any(key in resolved for key in ("anyOf", "oneOf", "allOf")):
+    if len(shown) < len(names) or any(key in whole for key in ("anyOf", "oneOf", "allOf")):
         fields.append(MORE)
     return f"({','.join(dict.fromkeys(fields))})"
 
@@ -61,7 +60,7 @@ def _fields(schema: Schema, root: Schema, depth: int) -> list[str]:
     names = [name for name in dict.fromkeys([*properties, *required]) if name in required]
     most = _MAX_FIELDS // (depth + 1) ** 2 + 3
     fields = [
-        name + _typed(_resolved(properties.get(name), root), root, depth + 1) if is_plain(name) else MORE
+        name + _typed(resolved(properties.get(name), root), root, depth + 1) if is_plain(name) else MORE
         for name in names[:most]
     ]
     return fields + [MORE] * (len(names) > most)
@@ -85,31 +84,11 @@ def _shape(schema: Schema, root: Schema, depth: int) -> str:
     kinds = [kind for kind in kinds if kind != "null"] if isinstance(kinds, list) else [kinds]
     deeper = depth <= _MAX_DEPTH
     if kinds == ["array"] or (kinds == [None] and "items" in schema):
-        item = _resolved(schema.get("items"), root)
+        item = resolved(schema.get("items"), root)
         return f"[{_shape(item, root, depth + ('properties' not in item)) if deeper else MORE}]"
     if kinds == ["object"] or (kinds == [None] and "properties" in schema):
         return f"{{{','.join(_fields(schema, root, depth)) if deeper else MORE}}}"
     return ""
-
-
-def _resolved(schema: object, root: Schema) -> Schema:
-    """Follow references, and wrappers that hold one schema besides null."""
-    found = as_object(schema)
-    for _ in range(_MAX_STEPS):
-        key = next((key for key in ("$ref", "allOf", "anyOf", "oneOf") if key in found), None)
-        inner: object = None
-        if key == "$ref":
-            inner = referred(root, str(found[key]))
-        elif key and isinstance(found[key], list):
-            options = [option for option in map(as_object, found[key]) if option.get("type") != "null"]
-            if len(options) == 1:
-                inner = options[0]
-            elif options and all("const" in option for option in options):
-                inner = {"enum": [option["const"] for option in options]}
-        if not isinstance(inner, Mapping):
-            break
-        found = {**inner, **{name: value for name, value in found.items() if name != key}}
-    return found
 
 
 def _required(schema: Schema) -> list[str]:

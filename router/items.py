@@ -15,10 +15,12 @@ from clair.router.skills import Skill
 
 _LINE_TOKENS = 12
 _DETAIL_LENGTH = 2_000
+_RETIRED = "(?:deprecated|obsolete|superseded|legacy(?!-))"
 # The word as a label, or said of the tool itself. A tool may also list deprecated things, or take one.
 _DEPRECATION = re.compile(
-    r"(?:(?:^|(?<=[.!\n]))\W*deprecated(?=\s*[^\w\s]|\s*$|\s+(?:in|since|use)\b)|[\[(@]deprecated\b"
-    r"|\b(?:this|the) (?:tool|function|method|endpoint) (?:is|has been) (?:now )?deprecated).{0,200}",
+    rf"(?:(?:^|(?<=[.!\n])|(?<=\s[-–—]))\W*{_RETIRED}(?=\s*[^\w\s]|\s*$|\s+(?:in|since|use|as of|by)\b)"
+    rf"|[\[(@]deprecated\b|[\[(]{_RETIRED}[\])]|(?-i:^DEPRECATED\b)"
+    rf"|\b(?:this|the) (?:tool|function|method|endpoint) (?:is|has been) (?:now )?{_RETIRED}).{{0,200}}",
     re.IGNORECASE,
 )
 
@@ -57,7 +59,8 @@ class Tool:
     @cached_property
     def deprecation(self) -> str:
         """The description's note that the tool is deprecated, if it has one."""
-        found = "deprecated" in self.description.lower() and _DEPRECATION.search(self.description[:5_000])
+        start = self.description[:5_000]
+        found = re.search(_RETIRED, start.lower()) and _DEPRECATION.search(start)
         return found[0].strip() if found else ""
 
     @cached_property

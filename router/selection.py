@@ -127,7 +127,7 @@ class Selector:
                 needed = max(
                     needed, LOAD_SKILL_FROM * item.token_cost / (item.token_cost + _SKILL_HALFWAY_TOKENS)
                 )
-            if candidate.probability >= needed:
+            if candidate.probability >= needed and not self._successors.get(candidate.id):
                 matches[candidate.id] = "learnt" if candidate.signals.get("learnt", 0) > 0.1 else "match"
         return matches
 

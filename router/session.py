@@ -19,6 +19,7 @@ class Sent:
     """For each form in which items were sent, their ids with a checksum of what was sent."""
 
     forms: dict[str, dict[str, int]] = field(default_factory=dict)
+    changed: bool = False
 
     def ids(self, form: Form) -> list[str]:
         return list(self.forms.get(form, ()))
@@ -27,6 +28,7 @@ class Sent:
         return self.forms.get(form, {}).get(id) == _checksum(version)
 
     def add(self, form: Form, id: str, version: str) -> None:
+        self.changed |= not self.has(form, id, version)
         self.forms.setdefault(form, {})[id] = _checksum(version)
 
 
@@ -43,8 +45,9 @@ class Sessions:
         return Sent()
 
     def save(self, session_id: str, sent: Sent) -> None:
-        with suppress(StorageError):
-            self._store.set_note(_SPACE, self._key(session_id), sent.forms)
+        if sent.changed:
+            with suppress(StorageError):
+                self._store.set_note(_SPACE, self._key(session_id), sent.forms)
 
     def forget(self, session_id: str) -> None:
         """Send everything again, as after the client has compacted its conversation."""

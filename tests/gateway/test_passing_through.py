@@ -98,7 +98,7 @@ async def test_a_reply_is_one_text_block_whose_first_line_is_json(client):
         ("m__echo", {}, "lists no tool"),
         ("clair_get", {"id": "pdf", "offset": -1}, "`offset`"),
         ("clair_offload", {"subtask_type": "sentimental", "data": ["a"]}, "sentiment_classification"),
-        ("clair_call", {"tool": "m.echo", "path": "a"}, "`path` is unknown. It takes tool, arguments"),
+        ("clair_call", {"tool": "m.echo", "path": {}}, "`path` is unknown. It takes tool, arguments"),
         ("clair_call", {"tool": "m.strict"}, "m__strict directly"),
         ("clair_call_readonly", {"tool": "m.write"}, "Use clair_call"),
         ("m__strict", {}, "missing: path, edits"),

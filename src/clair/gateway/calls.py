@@ -9,10 +9,10 @@ from typing import Literal
 from mcp import types
 
 from clair.errors import AccessError, InputError, NotFoundError, did_you_mean
-from clair.gateway.arguments import missing_arguments, misspelt_arguments
+from clair.gateway.arguments import missing_arguments, misspelt_arguments, typed_arguments
 from clair.gateway.caller import Caller, Json
 from clair.gateway.failure import RefusalError
-from clair.gateway.tools import always_asks, listed_name
+from clair.gateway.tools import always_asks, listed_name, says_it_only_reads
 from clair.gateway.upstream import Upstream
 from clair.manifest.servers import Server
 
@@ -72,7 +72,7 @@ async def call_cached(
 
 async def _forward(upstream: Upstream, tool: str, arguments: Json, caller: Caller, door: Door) -> CallOutcome:
     async with upstream.request(caller) as request:
-        schema = await _schema(upstream, tool, arguments)
+        schema, arguments = await _checked(upstream, tool, arguments)
         if door != "pinned" and upstream.listing and always_asks(upstream.listing.tools[tool]):
             raise _pinned(upstream.name, tool)
         try:
@@ -88,16 +88,22 @@ async def _forward(upstream: Upstream, tool: str, arguments: Json, caller: Calle
     return CallOutcome(result, personal=request.asked)
 
 
-async def _schema(upstream: Upstream, tool: str, arguments: Json) -> Json:
-    """Refuse only by a list that was just read: not every upstream tells when its tools change."""
+async def _checked(upstream: Upstream, tool: str, given: Json) -> tuple[Json, Json]:
+    """Return the tool's schema and the arguments to send.
+
+    Refuse only by a list that was just read: not every upstream tells when its tools change.
+    """
     for reread in (False, True):
         await upstream.lists_settled(reread=reread)
         tools = upstream.listing.tools if upstream.listing else {}
         schema: Json = tools.get(tool, {}).get("inputSchema", {})
+        # To a tool that writes, null can mean "clear this".
+        reads = upstream.entry.only_reads(tool) or says_it_only_reads(tools.get(tool, {}))
+        arguments = typed_arguments(schema, given, drop_nulls=reads)
         missing = list(islice(missing_arguments(schema, arguments), 20))
         misspelt = misspelt_arguments(schema, arguments)
         if schema and not missing and not misspelt:
-            return schema
+            return schema, arguments
     if missing:
         raise InputError(f"{upstream.name}.{tool} is missing: {', '.join(missing)}")
     if misspelt:

@@ -30,17 +30,12 @@ class UpstreamTool:
         return f"{self.server}.{self.name}"
 
     @property
-    def names_in_clients(self) -> tuple[str, ...]:
-        """What Kilo Code and Claude Code call it without CLAIR. Users' skills and rules still say so."""
-        return f"{self.server}_{self.name}", f"mcp__{self.server}__{self.name}"
-
-    @property
     def description(self) -> str:
         return str(self.definition.get("description") or self.definition.get("title") or "")
 
     @property
     def says_it_only_reads(self) -> bool:
-        return as_object(self.definition.get("annotations")).get("readOnlyHint") is True
+        return says_it_only_reads(self.definition)
 
     @property
     def input_schema(self) -> dict[str, Any]:
@@ -52,6 +47,10 @@ def upstream_tool(server: str, entry: Server, definition: dict[str, Any]) -> Ups
     name = definition["name"]
     listed_as = listed_name(server, name) if entry.pins(name) or always_asks(definition) else None
     return UpstreamTool(server, name, definition, entry.only_reads(name), listed_as)
+
+
+def says_it_only_reads(definition: dict[str, Any]) -> bool:
+    return as_object(definition.get("annotations")).get("readOnlyHint") is True
 
 
 def always_asks(definition: dict[str, Any]) -> bool:

@@ -2,12 +2,20 @@
 
 import json
 import re
+from typing import NamedTuple
 
 from mcp import types
 
 from clair.tokens import well_formed
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+class Parsed(NamedTuple):
+    """A result, and its text for a script that uses it as a string."""
+
+    value: object
+    text: str
 
 
 def result_value(result: types.CallToolResult) -> object:

@@ -12,6 +12,7 @@ from textwrap import dedent
 
 from clair.errors import AccessError, ClairError, LimitError
 from clair.script.outcome import CallLog, Outcome
+from clair.script.results import Parsed
 from clair.script.sandbox import Done, Sandbox, ScriptError, Sleep, Step, ToolCall
 from clair.script.values import as_json, as_text, clip, sketch
 from clair.tokens import well_formed
@@ -24,7 +25,7 @@ MAX_RUNNING = 32
 PROGRESS_SECONDS = 2.0
 
 CallTool = Callable[[str, object], Awaitable[object]]
-"""Takes a tool's id and arguments, and returns JSON's types or raises a ClairError."""
+"""Takes a tool's id and arguments, and returns JSON's types or `Parsed`, or raises a ClairError."""
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 
 
@@ -135,6 +136,8 @@ class _Script:
             logging.getLogger(__name__).exception("a script's call failed")
             cause = f"a fault in CLAIR ({type(error).__name__}). Its log has the details."
             raise ScriptError(cause, step.line) from None
+        if isinstance(value, Parsed):
+            value = value.text if step.as_text else value.value
         log.state, log.result = "done", clip(sketch(value), 600)
         return value
 

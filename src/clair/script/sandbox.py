@@ -12,6 +12,7 @@ import psutil
 import pydantic_monty as monty
 
 from clair.errors import ClairError
+from clair.script.source import LENIENT, PRELUDE, ScriptSource, read_source
 from clair.script.values import as_json
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ class ToolCall:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     line: int
+    as_text: bool
+    """Whether the script uses the result as a string."""
 
 
 @dataclass(frozen=True)
@@ -60,15 +63,13 @@ def call() -> None:
 
 
 _NAMES = {"call": call, "true": True, "false": False, "null": None}
-_IMPORTS = "import json, math, re"
-"""A forgotten import would fail only after the calls above it had run."""
 
 
 class Sandbox:
     """Drives Monty's blocking API from a thread. Its async API can abort a Python that exits soon after."""
 
     def __init__(self, code: str) -> None:
-        self._code = code
+        self._source = ScriptSource(code)
         self._printed = monty.CollectString(PRINTED_MB * 10**6)
         self._thread = ThreadPoolExecutor(1, "clair-script")
         self._stack = ExitStack()
@@ -98,7 +99,9 @@ class Sandbox:
 
     async def start(self) -> Step:
         return await self._step(
-            lambda: self._session.feed_start(self._code, external_lookup=_NAMES, print_callback=self._printed)
+            lambda: self._session.feed_start(
+                self._source.code, external_lookup=_NAMES, print_callback=self._printed
+            )
         )
 
     async def resume(self, value: object = None, error: Exception | None = None) -> Step:
@@ -107,6 +110,7 @@ class Sandbox:
         return await self._step(lambda: self._answer(answer))
 
     def _open(self) -> None:
+        self._source = read_source(self._source.code)
         now = datetime.now().astimezone().utcoffset()
         try:
             pool = self._stack.enter_context(monty.Monty(min_processes=0, max_processes=1))
@@ -122,7 +126,7 @@ class Sandbox:
                 },
             )
             self._session = self._stack.enter_context(checkout)
-            self._session.feed_run(_IMPORTS)
+            self._session.feed_run(PRELUDE)
         except (OSError, RuntimeError, monty.MontyError) as error:
             raise ClairError(f"the sandbox for scripts cannot start: {error}") from None
         self._process = psutil.Process(pid) if (pid := self._session.worker_pid) else None
@@ -139,8 +143,9 @@ class Sandbox:
         try:
             return await self._in_thread(lambda: self._next_step(advance()))
         except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
-            # A frame of `eval` counts the lines of its own string.
-            lines = [frame.line for frame in error.traceback() if frame.filename != "<string>"]
+            # A frame of `eval` or of the prelude counts the lines of its own text.
+            frames = (frame for frame in error.traceback() if frame.function_name not in LENIENT.values())
+            lines = [frame.line for frame in frames if frame.filename != "<string>"]
             raise ScriptError(_cause(error), lines[-1] if lines else None) from None
         except monty.MontyCrashedError as error:
             raise ScriptError(_TOO_LONG if error.timed_out else f"the sandbox ended: {error}") from None
@@ -150,7 +155,8 @@ class Sandbox:
             if isinstance(state, monty.FunctionSnapshot):
                 self._paused = state
                 if state.function_name == "call":
-                    return ToolCall(state.args, state.kwargs, self._line(state))
+                    as_text = state.position.start in self._source.text_calls
+                    return ToolCall(state.args, state.kwargs, self._line(state), as_text)
                 if state.is_os_function and state.function_name in _SLEEPS:
                     return Sleep(state.args[0], self._line(state))
             # With no mount and no handler, Monty refuses every file, variable and unknown module.
@@ -161,7 +167,7 @@ class Sandbox:
             raise ScriptError(f"the last expression {error}") from None
 
     def _before(self, paused: monty.FunctionSnapshot) -> bytes:
-        return self._code.encode()[: paused.position.start]
+        return self._source.code.encode()[: paused.position.start]
 
     def _line(self, paused: monty.FunctionSnapshot) -> int:
         return self._before(paused).count(b"\n") + 1

@@ -31,6 +31,7 @@ def _range(value: object) -> object:
 
 
 Data = Annotated[list[Any] | str, PlainValidator(_data)]
+_NOT_FLAT = ("server", "args", "params", "parameters", "input")
 Offset = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -93,3 +94,17 @@ class CallArguments(McpArguments):
 
     tool: str
     arguments: Any = None
+
+    @classmethod
+    def read(cls, tool: str, given: dict[str, Any]) -> Self:
+        """The tool's own arguments may also stand beside `tool`, unless one could be meant to hold them."""
+        flat = {key: value for key, value in given.items() if key not in ("tool", "arguments")}
+        wrapped = any(isinstance(_unwrapped(value), dict) for value in flat.values())
+        if (
+            "tool" in given
+            and not given.get("arguments")
+            and not wrapped
+            and flat.keys().isdisjoint(_NOT_FLAT)
+        ):
+            given = {"tool": given["tool"], "arguments": flat}
+        return super().read(tool, given)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from pydantic_core import to_json
 
 from clair import tokens
 from clair.callers import CallerKind, recipient
+from clair.engine.calls.ids import MCP_TOOLS, meant
 from clair.engine.calls.limit import Limited, quick_size, within_limit
 from clair.engine.calls.notes import ScriptNotes, Told, definition_note, server_note, tool_note, unknown_note
 from clair.engine.toolsets import own_tools
@@ -72,14 +73,22 @@ class Calls:
         server = name = ""
         event = Record("call", ok=False)
         try:
-            server, name = self._identify(tokens.well_formed(tool).strip())
+            written = tokens.well_formed(tool).strip()
+            # The client approved a pinned tool by its own name, which no other may take over.
+            server, name = written.split(".", 1) if door == "pinned" else self._identify(written)
             given = decode_arguments(arguments)
             if server == "clair":
                 limited, cached = await self._call_own(f"clair.{name}", given, door, caller, notes), None
-            elif notes:
-                limited, cached = await self._call_whole(server, name, given, door, caller, notes)
             else:
-                limited, cached = await self._call_upstream(server, name, given, door, caller)
+                forward = partial(self._call_whole, notes=notes) if notes else self._call_upstream
+                try:
+                    limited, cached = await forward(server, name, given, door, caller)
+                except NotFoundError:
+                    # Nothing ran, and the upstream's tools were just read, perhaps for the first time.
+                    asked, (server, name) = name, self._identify(f"{server}.{name}")
+                    if name == asked or door == "pinned":
+                        raise
+                    limited, cached = await forward(server, name, given, door, caller)
             sizes = limited.tokens, limited.tokens_before
             event = Record(
                 "call", "", *sizes, ok=not limited.result.is_error, cached=cached, handle=limited.handle
@@ -158,6 +167,8 @@ class Calls:
             outcome = await call_cached(upstream, name, arguments, caller, door)
             failed = outcome.result.is_error
         finally:
+            if self._kind != "local" and upstream.listing:
+                notes.instructions[server] = upstream.listing.instructions
             if definition := upstream.listing and upstream.listing.tools.get(name):
                 notes.failed = (id, definition) if failed else None
                 if warning := unknown_note(id, definition, arguments):
@@ -176,7 +187,10 @@ class Calls:
         call = partial(self.call, caller=replace(caller, progress=None), notes=own)
         scripts = await in_thread(self._scripts)
         limited = await scripts.run(checked.code, call, door, own, caller.progress, whole=notes is not None)
-        return limited if notes else _with_notes(limited, own.texts(script_failed=limited.result.is_error))
+        if notes:
+            return limited
+        told = self._told.of(recipient(self._kind))
+        return _with_notes(limited, own.texts(told, script_failed=limited.result.is_error))
 
     def _check_own(self, id: str, arguments: Json, door: Door) -> tuple[OwnTool, object]:
         tools = own_tools(self._source.current().toolsets)
@@ -201,22 +215,30 @@ class Calls:
         return Limited(types.CallToolResult(content=[types.TextContent(text=text)]), size, size)
 
     def _identify(self, tool: str) -> tuple[str, str]:
-        """Split an id. Models also write `server/tool`, the name alone, or a client's name for the tool."""
-        servers = {"clair", *self._source.current().servers}
+        """Return the server and the name. The manifest's rules judge those, not what was written."""
+        manifest, upstreams = self._source.current(), self._upstreams.all()
+        own = own_tools(manifest.toolsets)
+        names: dict[str, Collection[str]] = {n: u.listing.tools for n, u in upstreams.items() if u.listing}
+        names["clair"] = [id.removeprefix("clair.") for id in own]
+        if tool.replace("clair.", "clair_", 1) in MCP_TOOLS:
+            raise NotFoundError(f"{tool.replace('.', '_')} is no catalog tool. Call it directly.")
         for separator in (".", "__", "/", ":"):
             server, _, name = tool.partition(separator)
-            if name and server in servers:
-                return server, name
+            if name and (server == "clair" or server in manifest.servers):
+                known = names.get(server, ())
+                alike = [] if name in known else meant(f"{server}.{name}", {server: known})
+                return alike[0] if len(alike) == 1 else (server, name)
         tools = self._upstreams.tools()
-        alike = [known for known in tools if tool in (known.name, known.listed_as)]
-        alike = alike or [known for known in tools if tool in known.names_in_clients]
-        if len(alike) == 1:
-            return alike[0].server, alike[0].name
-        own = own_tools(self._source.current().toolsets)
-        if not alike and tool.startswith("clair_") and tool.replace("_", ".", 1) in own:
-            return "clair", tool.removeprefix("clair_")
-        ids = [*(known.id for known in tools), *own]
-        advice = f" Use {' or '.join(known.id for known in alike[:5])}." if alike else did_you_mean(tool, ids)
+        alike = [(known.server, known.name) for known in tools if tool == known.listed_as] or meant(
+            tool, names
+        )
+        ids = dict.fromkeys([*(known.id for known in tools), *own])
+        permitted = [pair for pair in alike if ".".join(pair) in ids]
+        if len(found := permitted or alike) == 1:
+            return found[0]
+        advice = (
+            f" Use {' or '.join(map('.'.join, permitted[:5]))}." if permitted else did_you_mean(tool, ids)
+        )
         usual = " An id is server.tool, as clair_call lists it. Call the client's own tools directly."
         raise NotFoundError(f'no catalog tool is called "{tool[:200]}".{advice or usual}')
 

@@ -41,12 +41,17 @@ class ScriptNotes:
 
     warnings: dict[str, str] = field(default_factory=dict)
     """By tool."""
+    instructions: dict[str, str] = field(default_factory=dict)
+    """By server. They matter to an agent that has to write the script again."""
     failed: tuple[str, Json] | None = None
     """The id and the definition of the last call's tool, if that call failed."""
 
-    def texts(self, *, script_failed: bool) -> list[str]:
-        definition = [definition_note(*self.failed)] if script_failed and self.failed else []
-        return [*list(self.warnings.values())[:_MAX_WARNINGS], *definition]
+    def texts(self, told: set[str], *, script_failed: bool) -> list[str]:
+        texts = list(self.warnings.values())[:_MAX_WARNINGS]
+        if script_failed:
+            texts += [definition_note(*self.failed)] if self.failed else []
+            texts += filter(None, (server_note(*each, told) for each in self.instructions.items()))
+        return texts
 
 
 def definition_note(id: str, definition: Json) -> str:

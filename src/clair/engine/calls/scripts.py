@@ -18,10 +18,10 @@ from clair.errors import InputError, LimitError, UpstreamError
 from clair.gateway.arguments import decode_arguments
 from clair.gateway.calls import Door
 from clair.gateway.loop import in_thread, spawn
-from clair.gateway.results import Texts, texts_of
+from clair.gateway.results import Texts, text_in, texts_of
 from clair.offload.jobs.service import Jobs
 from clair.reply import Reply
-from clair.script import Outcome, Progress, parse, result_value, run_script
+from clair.script import Outcome, Parsed, Progress, parse, result_value, run_script
 from clair.shrink.output import keep
 from clair.store import HANDLE, Store
 from clair.store.paging import line_range
@@ -89,10 +89,7 @@ class Scripts:
                 result = await call(asked.tool, asked.arguments, door if name == "clair_call" else "readonly")
             case _:
                 result = await call(tool, arguments, door)
-        if result.is_error:
-            texts = texts_of(result)
-            raise UpstreamError(tokens.well_formed(texts.text or texts.structured or f"{tool} failed"))
-        return await in_thread(result_value, result)
+        return await in_thread(_parsed, tool, result)
 
     async def _offload(self, asked: OffloadArguments) -> object:
         jobs = await in_thread(self._jobs)
@@ -125,7 +122,9 @@ class Scripts:
             if HANDLE.fullmatch(id := id.strip()):
                 await self._finished(id)
             values.append(await in_thread(self._fetch, id, asked))
-        return values[0] if isinstance(asked.id, str) else values
+        if isinstance(asked.id, str):
+            return values[0]
+        return [value.value if isinstance(value, Parsed) else value for value in values]
 
     def _fetch(self, id: str, asked: GetArguments) -> object:
         """Return all the rows or all the text that `lines`, `offset` and `query` select, with no paging."""
@@ -139,7 +138,16 @@ class Scripts:
         lines = text.split("\n")[start:stop]
         if asked.query:
             return "\n".join(filter(pattern_of(asked.query).search, lines))
-        return "\n".join(lines) if span else parse(text)
+        return "\n".join(lines) if span else Parsed(parse(text), text)
+
+
+def _parsed(tool: str, result: types.CallToolResult) -> object:
+    if result.is_error:
+        texts = texts_of(result)
+        raise UpstreamError(tokens.well_formed(texts.text or texts.structured or f"{tool} failed"))
+    value = result_value(result)
+    text = "\n".join(filter(None, map(text_in, result.content)))
+    return value if isinstance(value, str) or not text else Parsed(value, tokens.well_formed(text))
 
 
 def _bounded(id: str, pieces: Iterable[bytes]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from itertools import groupby
 from clair import tokens
 from clair.gateway.listing import Listing
 from clair.gateway.tools import listed_name
+from clair.offload.subtasks import Subtask
 from clair.reply import compact_json
 from clair.router.items import Tool
 from clair.router.signature import CUT, call_form
@@ -16,6 +17,11 @@ _PURPOSE_TOKENS = 30
 def describe_tool(tool: Tool) -> str:
     schema = f"Input schema: {compact_json(tool.schema)}\n" if CUT in tool.signature else ""
     return f"# Call with {tool.call_with}\n{tool.signature}\n{schema}"
+
+
+def describe_subtask(subtask: Subtask) -> str:
+    options = ", ".join(name + "?" * (name not in subtask.required) for name in subtask.options)
+    return f"# Run with clair_offload\n{subtask.id}: {subtask.description}\n options: {options}\n"
 
 
 def describe_server(server: str, tools: Iterable[Tool], listing: Listing) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from clair.engine.fetching.describe import describe_server, describe_tool
+from clair.engine.calls.ids import meant
+from clair.engine.fetching.describe import describe_server, describe_subtask, describe_tool
 from clair.engine.routing.catalog import Catalog
 from clair.errors import AccessError, InputError, NotFoundError, UpstreamError, did_you_mean
 from clair.gateway.listing import Listing
@@ -14,6 +15,7 @@ from clair.gateway.offers import resource_text
 from clair.gateway.upstreams import Upstreams
 from clair.home import home, is_state
 from clair.manifest.source import ManifestSource
+from clair.offload.subtasks import subtasks_of
 from clair.roots import Roots
 from clair.router.skill_file import is_agent_skill, read_text
 from clair.router.skills import Skill
@@ -56,10 +58,17 @@ class ItemTexts:
             raise NotFoundError(f'cannot look up "{id[:200]}": {problem}')
         if fault := self._catalog.skills().unreadable.get(id):
             raise NotFoundError(fault.message)
-        by_name = [tool.id for tool in tools.values() if tool.name == id]
-        hint = (
-            f" Did you mean {' or '.join(by_name[:3])}?" if by_name else did_you_mean(id, [*skills, *tools])
-        )
+        if subtask := subtasks_of(self._source.current()).get(id):
+            return None, describe_subtask(subtask)
+        names: dict[str, list[str]] = {}
+        for tool in tools.values():
+            names.setdefault(tool.server, []).append(tool.name)
+        alike = [".".join(pair) for pair in meant(id, names)]
+        if len(alike) == 1:
+            return alike[0], describe_tool(tools[alike[0]])
+        # The model must not learn of a skill that only the user may call for.
+        known = [*(skill.id for skill in skills.values() if not skill.manual), *tools]
+        hint = f" Did you mean {' or '.join(alike[:3])}?" if alike else did_you_mean(id, known)
         raise NotFoundError(f'no skill, tool, upstream or handle is called "{id[:200]}".{hint}')
 
     def client_loads(self, item: str | None) -> bool:
