@@ -270,3 +270,21 @@ def test_a_columns_examples_count_beside_the_labels(engine):
         job = answer(engine, job, {row: TOPICS[row - 1] for row in asked})
         assert job["result"]["examples"] == 30
         assert right(labels_of(engine, job), TOPICS) > 0.85
+
+
+@pytest.mark.parametrize("rest", ["Other issues", "none of the above", "Sonstiges", "autre", "其他"])
+def test_the_class_of_all_other_rows_has_many_names(rest):
+    assert class_texts({"billing": "", rest: ""}) == {"billing": "billing", rest: None}
+
+
+def test_a_class_for_the_rest_takes_few_rows_where_the_others_cover_all(engine):
+    labels = [*sorted(set(TOPICS)), "other"]
+    job = engine.jobs.offload("text_classification", TEXTS, {"labels": labels}).data
+    assert right(labels_of(engine, job), TOPICS) > 0.82
+
+
+def test_a_later_round_has_the_themes_of_its_own_labels(engine):
+    texts = [f"My {thing} was broken on day {n}" for n in range(6) for thing in ("suitcase", "seat")]
+    first = engine.jobs.offload("sentiment", [*texts, "Lovely crew", "Great flight"]).data
+    later = engine.jobs.offload("sentiment", first["handle"], {"answers": {13: "positive"}}).data
+    assert later["result"]["negative_themes"]

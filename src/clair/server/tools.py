@@ -108,7 +108,12 @@ def _route(engine: Engine, given: Json, wait: _Wait, _: Progress) -> str:
     asked = arguments.RouteArguments.read("clair_route", given)
     options = asked.model_dump(exclude={"task_description", "data"}, exclude_none=True)
     return engine.router.route(
-        asked.task_description, data=asked.data, wait=wait.left(patient=False), has_index=True, **options
+        asked.task_description,
+        data=asked.data,
+        wait=wait.left(patient=False),
+        patience=wait.left(patient=True),
+        has_index=True,
+        **options,
     ).text
 
 
