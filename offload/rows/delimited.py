@@ -34,7 +34,7 @@ def read_delimited(source: Source) -> Table:
     table = grid.table()
     standard = dialect.quote == '"' and not (declared or dialect.padded or dialect.backslashes)
     if standard and grid.is_plain and len(table.columns) == dialect.width and not source.code_page:
-        return replace(table, separator=dialect.separator)
+        return replace(table, separator=dialect.separator, header_lines=grid.header_lines)
     return table
 
 

@@ -49,6 +49,8 @@ class Grid:
         if headings.end == len(head):
             raise InputError(f"{name} holds a header and no rows")
         self.first_line = head[headings.start][0]
+        self.header_lines = head[headings.end - 1][0] if headings.end else 0
+        """The number of the line on which the last heading starts."""
         self.skipped: set[int] = set()
         """The lines of totals that have been met."""
         self.names: dict[int, str] = {}
@@ -70,8 +72,8 @@ class Grid:
 
     @property
     def is_plain(self) -> bool:
-        """Whether the first line is the whole header, and each of its places a column."""
-        return self.first_line == self._above == 1 and len(self._columns) == len(self._given)
+        """Whether each place of a row is a column."""
+        return len(self._columns) == self._width
 
     def table(self) -> Table:
         def rows() -> Rows:

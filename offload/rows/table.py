@@ -57,7 +57,9 @@ class Table:
     unusable: Mapping[str, str] = field(default_factory=dict)
     """The columns whose values are not in the file, each with a message that says why."""
     separator: str | None = None
-    """Set for standard CSV in Unicode whose first line names each column, with data from the next line on."""
+    """Set for standard CSV in Unicode, in which each cell of a row is a column."""
+    header_lines: int = 0
+    """How many lines of such a file are titles and headings."""
 
     @classmethod
     def of(cls, name: str, rows: Callable[[], Rows], notes: list[str] | None = None) -> Self:

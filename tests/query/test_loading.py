@@ -55,6 +55,9 @@ CELLS = [
 ]
 
 
+TITLES = [[], [], [], [["Sales report"], []], [[], ["Sales, all"], ["", ""]], [["Sales\nreport"], []]]
+
+
 @st.composite
 def column(draw, length):
     usual = draw(st.sampled_from(CELLS))
@@ -79,8 +82,8 @@ def files(draw):
         quoting=draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
     )
     rare = st.sampled_from([False] * 7 + [True])
-    writer.writerows([["Sales report"], []] * draw(rare))
-    writer.writerow(["id", "amount", "date"][:width])
+    writer.writerows(draw(st.sampled_from(TITLES)))
+    writer.writerows([["id", "amount", "date"][:width]] * (not draw(rare)) + [[]] * draw(rare))
     writer.writerows(rows)
     writer.writerows([[""] * width, []] * draw(rare) + [["Total", "5", "7"][:width]] * draw(rare))
     return "\ufeff" * draw(rare) + text.getvalue().removesuffix(end * draw(rare))
@@ -209,7 +212,13 @@ def test_the_last_row_decides_as_much_as_the_first(
 def test_a_title_is_skipped(tmp_path, monkeypatch):
     path = tmp_path / "t.csv"
     path.write_text("Sales report,\n\nid,amount\n1,2\n3,4\n")
-    assert way_of(path, monkeypatch) == ("readers", {"id": [1, 3], "amount": [2, 4]})
+    assert way_of(path, monkeypatch) == ("direct", {"id": [1, 3], "amount": [2, 4]})
+
+
+def test_a_typed_column_settles_the_spelling_of_another(tmp_path, monkeypatch):
+    path = tmp_path / "t.csv"
+    path.write_text("price;sold\n1,5;1.234\n2,25;950\n")
+    assert way_of(path, monkeypatch) == ("counted", {"price": [1.5, 2.25], "sold": [1234, 950]})
 
 
 def test_a_name_that_looks_like_a_glob_reads_only_its_own_file(tmp_path, monkeypatch):

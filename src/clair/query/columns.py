@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import duckdb
@@ -40,6 +41,14 @@ class TypedTable:
         return Table.from_pydict({**self.columns, **named})
 
 
+class TypedColumn(NamedTuple):
+    """A column that was typed as it was read."""
+
+    values: ChunkedArray
+    sample: CellCounts
+    """Its spellings can settle those of another column."""
+
+
 class _CellGroup(NamedTuple):
     """The cells that are equal, or plain and of one form."""
 
@@ -54,19 +63,26 @@ class _CellGroup(NamedTuple):
 
 
 def type_columns(
-    db: duckdb.DuckDBPyConnection, table: Mapping[str, ColumnCells], declared: Mapping[str, str], typer: Typer
+    db: duckdb.DuckDBPyConnection,
+    columns: Mapping[str, ColumnCells | TypedColumn],
+    declared: Mapping[str, str],
+    typer: Typer,
 ) -> TypedTable:
     """`declared` has the SQL types that are known."""
-    names = dict(zip(table, distinct_names(table), strict=True))
+    names = dict(zip(columns, distinct_names(columns), strict=True))
+    table = {name: column for name, column in columns.items() if isinstance(column, ColumnCells)}
+    done = {name: column for name, column in columns.items() if isinstance(column, TypedColumn)}
     tried = {name: _unspelt(db, cells, declared.get(name)) for name, cells in table.items()}
     ready = {name: column for name, column in tried.items() if column is not None}
+    ready |= {name: column.values for name, column in done.items()}
     samples = {name: _sample(db, cells) for name, cells in table.items() if name not in ready}
+    samples |= {name: column.sample for name, column in done.items()}
     # One word among the first cells makes a column text, so its many distinct cells need not be counted.
     first = typer(samples)
     groups = {
         name: _groups(db, table[name])
         for name in samples
-        if first[name].kind != "text" or first[name].undecided
+        if name not in done and (first[name].kind != "text" or first[name].undecided)
     }
     counts = {name: [(group.cell, group.size) for group in groups[name]] for name in groups}
     types = {**first, **{name: type for name, type in typer(samples | counts).items() if name in groups}}
@@ -177,9 +193,10 @@ def _values(
         respelt = []
         for place, batch in enumerate(cells.texts):
             texts = batch.to_pylist()
-            flags = cells.is_json[place].to_pylist() if cells.is_json else [False] * len(texts)
-            keys = zip(texts, flags, strict=True)
-            respelt.append(text_array([odd.get(key, key[0] if keeps_plain else None) for key in keys]))
+            keys = zip(
+                texts, cells.is_json[place].to_pylist() if cells.is_json else repeat(False), strict=False
+            )
+            respelt.append(text_array(list(map(odd.get, keys, texts if keeps_plain else repeat(None)))))
         cells = ColumnCells(respelt)
     comma = type.kind == "number" and any(group.is_plain and "," in group.text for group in groups)
     return _select(db, cells, spellings.cast("t", type.kind, comma=comma))

@@ -1,7 +1,7 @@
 """Read a CSV file with DuckDB, where a regular expression proves that the readers would find the same cells.
 
 The expression admits rows of equal width, one kind of line end, and cells that are quoted wholly or not at
-all. A stricter one also proves each column's type, so that the file is typed as it is read.
+all. A stricter one also proves the types of columns, so that those are typed as they are read.
 """
 
 import glob
@@ -13,29 +13,35 @@ from typing import Any
 import re2
 
 from clair.query import spellings
-from clair.query.sources import ColumnReading, CsvFile, Typer
+from clair.query.sources import CellCounts, ColumnReading, CsvFile, Typer
 from clair.query.syntax import literal
 
 _MOST_COLUMNS = 500
+_MOST_HEADER_LINES = 100
 _NOT_SPACE = r"[^\s\pZ\x0b\x1c-\x1f\x85]"
 """What Python's `strip` leaves."""
 _LINE_END = r"\x0a\x0d"
 """Spelt like this only where a quoted cell excludes it, so that it can be taken out."""
 
 
-def typed_columns(file: CsvFile, typer: Typer) -> list[str] | None:
-    """Return SQL for each column of `scan`, if every cell of the file is spelt as the first ones are."""
-    cells = {name: [row.get(name, "") for row in file.sample] for name in file.columns}
-    types = typer({name: [(spellings.cell_of(text), 1) for text in cells[name]] for name in cells})
-    patterns, columns = [], []
+def samples(file: CsvFile) -> dict[str, CellCounts]:
+    return {name: [(spellings.cell_of(row.get(name, "")), 1) for row in file.sample] for name in file.columns}
+
+
+def typed_columns(file: CsvFile, typer: Typer) -> dict[str, str] | None:
+    """Return SQL over `scan` for the columns that a cast reads, or None if a later cell breaks their form."""
+    types = typer(samples(file))
+    patterns, columns = [], {}
     for place, name in enumerate(file.columns):
         kind = types[name].kind
-        mark = _decimal_mark(cells[name]) if kind == "number" else "."
+        cells = [row.get(name, "") for row in file.sample]
+        mark = _decimal_mark(cells) if kind == "number" else "."
         pattern = _pattern(types[name], mark, file.separator)
-        if pattern is None:
-            return None
-        patterns.append(pattern)
-        columns.append(spellings.cast(f"t{place}", kind, comma=mark == ","))
+        if pattern and kind != "text" and not all(re.fullmatch(pattern, f'"{cell}"') for cell in cells):
+            pattern = None
+        patterns.append(pattern or _any_cell(file.separator))
+        if pattern:
+            columns[name] = spellings.cast(f"t{place}", kind, comma=mark == ",")
     return columns if _matches(file, patterns) else None
 
 
@@ -48,7 +54,8 @@ def scan(file: CsvFile) -> str:
     names = [f"t{place}" for place in range(len(file.columns))]
     return f"""
         FROM read_csv(
-            {literal(glob.escape(str(file.path)))}, auto_detect = false, header = true, strict_mode = true,
+            {literal(glob.escape(str(file.path)))}, auto_detect = false, header = false,
+            skip = {file.header_lines}, strict_mode = true,
             delim = {literal(file.separator)}, quote = '"', escape = '"', compression = 'none',
             hive_partitioning = false, columns = {{{", ".join(f"{name}: 'VARCHAR'" for name in names)}}}
         )
@@ -85,13 +92,14 @@ def _any_cell(separator: str) -> str:
 
 def _matches(file: CsvFile, cells: Sequence[str]) -> bool:
     """Say whether each row has such cells. One that takes several lines is also shown to the readers."""
-    if len(cells) > _MOST_COLUMNS:
+    if len(cells) > _MOST_COLUMNS or file.header_lines > _MOST_HEADER_LINES:
         return False
     separator = rf"\x{ord(file.separator):02x}"
-    names, row = separator.join([_any_cell(file.separator)] * len(cells)), separator.join(cells)
+    cell, row = _any_cell(file.separator), separator.join(cells)
     with file.path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         end = r"\r\n" if data.readline().endswith(b"\r\n") else r"\n"
-        found = _compiled(rf"(?:\xef\xbb\xbf)?{names}{end}").match(data)
+        above = f"(?:{cell}(?:{separator}{cell})*{end}){{{file.header_lines}}}"
+        found = _compiled(rf"(?:\xef\xbb\xbf)?{above}").match(data)
         short_rows = _compiled(f"(?:(?:{row})?{end})*")
         long_row = _compiled(rf"{row.replace(_LINE_END, '')}(?:{end}|\z)")
         while found and (position := short_rows.match(data, found.end()).end()) < len(data):

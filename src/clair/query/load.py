@@ -7,7 +7,7 @@ from arro3.core import Table
 
 from clair.query import csv_file
 from clair.query.cells import ColumnCells, RowBuffer
-from clair.query.columns import TypedTable, type_columns
+from clair.query.columns import TypedColumn, TypedTable, type_columns
 from clair.query.sandbox import connect
 from clair.query.sources import CsvFile, ParquetFile, Typer
 from clair.query.syntax import distinct_names, literal
@@ -21,14 +21,24 @@ def load_file(file: CsvFile | ParquetFile, typer: Typer) -> TypedTable | None:
     if isinstance(file, ParquetFile):
         path = literal(glob.escape(str(file.path)))
         table = _read(f"FROM read_parquet({path}, hive_partitioning = false)")
-        return None if table is None else _named(table, table.column_names)
-    if columns := csv_file.typed_columns(file, typer):
-        table = _read(f"SELECT {', '.join(columns)} {csv_file.scan(file)}")
-        return None if table is None else _named(table, list(file.columns))
-    if not csv_file.is_regular(file) or (table := _read(csv_file.scan(file))) is None:
+        if table is None:
+            return None
+        return TypedTable(dict(zip(distinct_names(table.column_names), table.columns, strict=True)))
+    return _load_csv(file, typer)
+
+
+def _load_csv(file: CsvFile, typer: Typer) -> TypedTable | None:
+    casts = csv_file.typed_columns(file, typer)
+    if casts is None and not csv_file.is_regular(file):
         return None
-    cells = {
-        name: ColumnCells(column.chunks) for name, column in zip(file.columns, table.columns, strict=True)
+    casts = casts or {}
+    selected = (casts.get(name, f"t{place}") for place, name in enumerate(file.columns))
+    if (table := _read(f"SELECT {', '.join(selected)} {csv_file.scan(file)}")) is None:
+        return None
+    samples = csv_file.samples(file)
+    cells: dict[str, ColumnCells | TypedColumn] = {
+        name: TypedColumn(column, samples[name]) if name in casts else ColumnCells(column.chunks)
+        for name, column in zip(file.columns, table.columns, strict=True)
     }
     with connect() as db:
         return type_columns(db, cells, {}, typer)
@@ -48,7 +58,3 @@ def _read(sql: str) -> Table | None:
             return Table.from_arrow(db.sql(sql))
         except Exception:  # noqa: BLE001  Arrow passes DuckDB's errors on without their class.
             return None
-
-
-def _named(table: Table, names: list[str]) -> TypedTable:
-    return TypedTable(dict(zip(distinct_names(names), table.columns, strict=True)))

@@ -10,10 +10,12 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class CsvFile:
-    """A UTF-8 file with a header of one line, and no titles or totals. DuckDB may read it directly."""
+    """A UTF-8 file without totals. DuckDB may read it directly."""
 
     path: Path
     separator: str
+    header_lines: int
+    """How many lines stand above the data."""
     columns: tuple[str, ...]
     sample: tuple[Row, ...]
     """The first rows."""

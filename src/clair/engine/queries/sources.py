@@ -81,7 +81,8 @@ def _contents(open: Callable[[], Table]) -> Contents:
     path, separator = table.path, table.separator
     if path and separator and ends_with_data(path, separator):
         one_row = partial(is_one_row, separator, len(table.columns))
-        return replace(contents, file=CsvFile(path, separator, table.columns, table.sample, one_row))
+        file = CsvFile(path, separator, table.header_lines, table.columns, table.sample, one_row)
+        return replace(contents, file=file)
     return replace(contents, file=ParquetFile(path)) if path and is_parquet(path) else contents
 
 
