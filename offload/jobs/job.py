@@ -23,7 +23,7 @@ from clair.offload.jobs.store import JobStore
 from clair.offload.pool import Pool
 from clair.offload.pool.worker import cause_of
 from clair.offload.summary import complaints, summarise
-from clair.offload.teaching.language import model_for
+from clair.offload.teaching.language import FOREIGN_SHARES, model_for
 
 OnEnd = Callable[[str, JobState, int], None]
 """Gets the handle and state of a job that is done or has failed, and the tokens that it spared the LLM."""
@@ -132,15 +132,16 @@ class Job:
         return self.batches
 
     def _for_language(self, given: JobInput) -> Work:
-        """Vectors of two models cannot be compared, so one model reads all of a classifier's rows."""
+        """Vectors of two models cannot be compared, so one model reads all of a job's rows."""
         state, work = self.state, given.work
-        if work.subtask.id != "text_classification" or work.spec.model != MINILM:
+        if work.subtask.id not in FOREIGN_SHARES or work.spec.model != MINILM:
             return work
         if state.model is None:
             with closing(given.table.rows()) as rows:
                 spread = islice(rows, 0, None, (state.rows or 0) // _LANGUAGE_SAMPLE + 1)
                 texts = [joined(item)[:500] for item in map(work.item, spread) if item]
-            choice = partial(model_for, texts, work.options.labels)
+            words = {work.options.query: ""} if work.options.query else work.options.labels
+            choice = partial(model_for, texts, words, FOREIGN_SHARES[work.subtask.id])
             state.model = Batches(work, self._pool, self._tick).result_of(choice)
         if state.model != MINILM:
             state.facts["model"] = state.model

@@ -37,6 +37,12 @@ def next_round(handle: str, earlier: JobState, options: JobOptions, request: str
     }
     settings: dict[str, Any] = {**earlier.options, **({"by": earlier.by} if earlier.by else {})}
     settings |= options.model_dump(exclude_defaults=True) | {"answers": old | new}
+    # An answer in a class that the new labels lack shows that they are further ones.
+    before = earlier.options.get("labels", {})
+    dropped = set(map(label_key, before)) - set(map(label_key, options.labels))
+    if options.labels and not dropped.isdisjoint(map(label_key, (old | new).values())):
+        kept = {name: words for name, words in before.items() if label_key(name) in dropped}
+        settings["labels"] = kept | options.labels
     state = JobState(earlier.subtask, earlier.backend, settings, request, source=handle, earlier=handle)
     state.readings, state.model, state.series = earlier.readings, earlier.model, earlier.series
     state.ran_on, state.focus = earlier.ran_on, {} if options.by else earlier.focus

@@ -288,3 +288,21 @@ def test_a_later_round_has_the_themes_of_its_own_labels(engine):
     first = engine.jobs.offload("sentiment", [*texts, "Lovely crew", "Great flight"]).data
     later = engine.jobs.offload("sentiment", first["handle"], {"answers": {13: "positive"}}).data
     assert later["result"]["negative_themes"]
+
+
+def test_a_round_may_name_only_its_further_label(engine):
+    first = engine.jobs.offload("text_classification", list(TEXTS), {"labels": ["billing", "delivery"]}).data
+    second = answer(engine, first, {2: "delivery"})
+    third = answer(engine, second, {1: "account"}, labels=["account"])
+    assert set(third["result"]["counts"]) == {"billing", "delivery", "account"}
+
+
+def test_similarity_in_another_language_gets_its_model(engine):
+    texts = [
+        "Meine Rechnung ist viel zu hoch",
+        "Die Lieferung kam zwei Wochen zu spät",
+        "Das Paket ist schön",
+    ]
+    job = engine.jobs.offload("similarity", texts, {"query": "My parcel was delayed"}).data
+    assert job["result"]["top"][0]["row"] == 2
+    assert job["result"]["top"][0]["score"] > 0.3

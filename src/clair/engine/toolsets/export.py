@@ -10,7 +10,7 @@ class _Export(Arguments):
     handle: str
     """A job's handle, or that of a stored result which holds records."""
     path: str
-    """The new file, under a root. It ends in .csv, .xlsx or .jsonl."""
+    """The new file, under a root. It ends in .xlsx (for Excel), or in .csv or .jsonl (for programs)."""
 
 
 @own_tool(
