@@ -12,6 +12,8 @@ http_peer: ContextVar[str] = ContextVar("http_peer", default="")
 """The address and port that the HTTP request in hand came from."""
 in_script: ContextVar[bool] = ContextVar("in_script", default=False)
 """Whether the request in hand is a script's, so that its answer does not enter the context."""
+patience: ContextVar[float] = ContextVar("patience", default=27)
+"""How many seconds the client of the request in hand lets a call wait."""
 
 _PROCESS = secrets.token_hex(8)
 

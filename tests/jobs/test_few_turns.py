@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 from support.raw_server import RawServer
 
 from clair.engine.engine import Engine
-from clair.server.waiting import FIRST_SECONDS, patience
+from clair.server.waiting import FIRST_SECONDS, patience_of
 
 TOP = Path(__file__).resolve().parents[2]
 
@@ -48,7 +48,7 @@ def test_one_look_outlasts_a_slow_job_and_reports_progress(no_ray, probe, write_
 def test_a_call_waits_nearly_as_long_as_its_client_allows(monkeypatch, name, agent, limit):
     monkeypatch.setenv("CLAIR_AGENT", agent)
     session = SimpleNamespace(client_params=SimpleNamespace(client_info=SimpleNamespace(name=name)))
-    assert 0.8 * limit < patience(SimpleNamespace(session=session, request=None)) <= limit - 3
+    assert 0.8 * limit < patience_of(SimpleNamespace(session=session, request=None)) <= limit - 3
 
 
 def test_a_small_regex_job_starts_no_ray_and_its_pages_hold_only_rows(probe, write_rows):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextvars import ContextVar
 from datetime import date
 
 import duckdb
@@ -156,7 +157,7 @@ def test_stored_csv_and_one_of_several_lists_are_tables(engine):
 
 
 def test_a_job_that_lacks_rows_is_refused(engine, monkeypatch):
-    monkeypatch.setattr(queries, "WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(queries, "patience", ContextVar("patience", default=0.1))
     stored, state = (
         engine.jobs.runner.stored,
         JobState("regex_extraction", "regex", {}, "request", rows_done=1),
@@ -170,6 +171,32 @@ def test_a_job_that_lacks_rows_is_refused(engine, monkeypatch):
     stored.unlock(handle, state)
     with pytest.raises(InputError, match="status cancelled"):
         rows(engine, "FROM t", t=handle)
+
+
+@pytest.mark.parametrize(
+    ("sql", "note"),
+    [
+        ("SELECT region, count(*) FROM t GROUP BY 1", 'has both "NORTH " and "North"'),
+        ("SELECT count(DISTINCT region) FROM t", "lower(trim(region))"),
+        ("SELECT count(*) FROM t WHERE state = 'open'", 'has "Open", and not "open"'),
+        ("SELECT count(*) FROM t WHERE state IN ('Open', 'lost')", None),
+        ("SELECT count(*) FROM t WHERE state ILIKE 'open'", None),
+        ("SELECT lower(trim(t.region)), count(*) FROM t GROUP BY 1", None),
+        ("SELECT region FROM t", None),
+    ],
+)
+def test_texts_that_differ_only_in_letter_case_are_named(engine, root, sql, note):
+    (root / "t.csv").write_text("region,state,n\nNorth,Open,1\nNORTH ,Closed,2\nSouth,Open,3\n")
+    notes = engine.queries.run(sql, {"t": "t.csv"}).data.get("notes", [])
+    assert [note in each for each in notes] == ([True] if note else [])
+
+
+@pytest.mark.parametrize("tables", ["sales.csv", ["sales.csv"], '["sales.csv"]'])
+def test_a_file_without_a_name_is_named_by_its_stem(engine, tables):
+    result = engine.calls.call_blocking(
+        "clair.query", {"sql": "SELECT count(*) FROM sales", "tables": tables}
+    )
+    assert text_of(result).endswith("\n[3]")
 
 
 def test_a_query_starts_one_child_and_no_ray(manifest, root):

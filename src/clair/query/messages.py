@@ -63,6 +63,7 @@ class Selected:
     count: int
     batches: list[str]
     """Each is a JSON list of rows, and a row is a list of cells."""
+    notes: list[str] = field(default_factory=list)
 
 
 Request = LoadFile | AddRows | LoadRows | DropTables | Select

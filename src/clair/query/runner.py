@@ -149,7 +149,7 @@ class QueryRunner:
             # A column that stayed text is a likely cause.
             raise type(error)("\n".join([str(error), *_column_notes(sql, (), tables)[:5]])) from error
         readers = [f"{name}: {note}" for name, table in tables.items() for note in table.notes]
-        return QueryResult(selected, _column_notes(sql, selected.types, tables) + readers)
+        return QueryResult(selected, selected.notes + _column_notes(sql, selected.types, tables) + readers)
 
     def _table(self, worker: QueryProcess, name: str, source: TableSource) -> _LoadedTable:
         version = source.version()

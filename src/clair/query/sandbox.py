@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import duckdb
 from arro3.core import Table
 
 from clair.errors import ClairError, InputError, LimitError
 from clair.query.messages import Selected
+from clair.query.near_misses import near_misses
 from clair.query.syntax import as_typed, distinct_names, literal
 
 MAX_ROWS = 1_000_000
@@ -48,7 +50,7 @@ def select(sql: str, tables: Mapping[str, Table], memory_bytes: int) -> Selected
             _check(db, sql)
             for name, table in tables.items():
                 db.register(name, table)
-            return _fetch(db, sql)
+            return replace(_fetch(db, sql), notes=near_misses(db, sql, tables))
         except duckdb.Error as error:
             raise _explained(error, tables, memory_bytes) from error
 

@@ -18,6 +18,11 @@ def quoted_tables(sql: str) -> list[str]:
     return [found[1:-1].replace(found[0] * 2, found[0]) for found in _SCANNED.findall(sql) if found]
 
 
+def texts_in(sql: str) -> list[str]:
+    """Return the text constants of a query."""
+    return [found[1:-1].replace("''", "'") for found in re.findall(_QUOTED, sql) if found[0] == "'"]
+
+
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 

@@ -10,7 +10,7 @@ from mcp import types
 from mcp.shared.exceptions import MCPError
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from clair.callers import http_peer, http_session
+from clair.callers import http_peer, http_session, patience
 from clair.engine.calls import arguments
 from clair.engine.engine import Engine
 from clair.engine.routing.listing import list_skills
@@ -21,7 +21,7 @@ from clair.gateway.failure import RefusalError
 from clair.gateway.loop import in_thread
 from clair.router.tool_list import Listed
 from clair.server.relay import Context, Relay, session_id
-from clair.server.waiting import FIRST_SECONDS, Progress, is_agent, patience, with_progress
+from clair.server.waiting import FIRST_SECONDS, Progress, is_agent, patience_of, with_progress
 from clair.tokens import well_formed
 
 _DOORS: dict[str, Door] = {"clair_call": "call", "clair_call_readonly": "readonly"}
@@ -62,6 +62,7 @@ class Tools:
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         http_session.set(session_id(context))
+        patience.set(patience_of(context))
         if request := context.request:
             # Behind a reverse proxy, many users share a connection.
             http_peer.set(f"{request.client} {request.headers.get('x-forwarded-for', '')}")
@@ -81,7 +82,7 @@ class Tools:
     ) -> types.CallToolResult | types.InputRequiredResult:
         name, given = params.name, params.arguments or {}
         if name in _BLOCKING:
-            wait = _Wait(time.monotonic(), patience(context), is_agent(context))
+            wait = _Wait(time.monotonic(), patience.get(), is_agent(context))
             return _text(await with_progress(context, partial(_BLOCKING[name], self._engine, given, wait)))
         if name in _DOORS:
             asked = arguments.CallArguments.read(name, given)

@@ -20,7 +20,7 @@ _ALLOWS_LESS = re.compile(r"kilo|opencode", re.I)
 _REPORT_SECONDS = 1
 
 
-def patience(context: Context) -> float:
+def patience_of(context: Context) -> float:
     """Return the seconds that this client lets a call wait."""
     names = _names(context)
     is_long = _ALLOWS_A_MINUTE.search(names) and not _ALLOWS_LESS.search(names)

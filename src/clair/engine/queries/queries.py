@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from clair.callers import patience
 from clair.engine.queries.sources import source_of
 from clair.errors import InputError
 from clair.offload.rows.column_types import counted_types
@@ -20,8 +21,6 @@ from clair.store import HANDLE, Store
 if TYPE_CHECKING:
     from clair.offload.jobs.service import Jobs
 
-WAIT_SECONDS = 23
-"""How long a call over MCP waits. Some of Kilo Code's entries end a call after 30 s."""
 _LEAST_WAIT_SECONDS = 4
 """What the query gets after a job that ended at the last moment."""
 _SHOW_TABLES = re.compile(r"\s*show\s+(?:all\s+)?tables[\s;]*", re.IGNORECASE)
@@ -49,10 +48,10 @@ class Queries:
 
     def run(self, sql: str, tables: Mapping[str, object]) -> Reply:
         """`tables` has a path, a handle or a list of rows for each name."""
-        began, roots = time.monotonic(), self._roots()
+        deadline, roots = time.monotonic() + patience.get() - _LEAST_WAIT_SECONDS, self._roots()
 
         def wait() -> float | None:
-            return None if self._waits_for_ever else max(WAIT_SECONDS - (time.monotonic() - began), 0)
+            return None if self._waits_for_ever else max(deadline - time.monotonic(), 0)
 
         if not tables and _SHOW_TABLES.fullmatch(sql):
             from clair.engine.queries.listing import table_files

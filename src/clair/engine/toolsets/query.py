@@ -1,6 +1,7 @@
 """`clair.query`."""
 
 import json
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from pydantic import AliasChoices, Field, field_validator
@@ -20,8 +21,13 @@ class _Query(Arguments):
     @field_validator("tables", mode="before")
     @classmethod
     def _decoded(cls, given: Any) -> Any:
-        """Models often send an object as a string that holds its JSON."""
-        return json.loads(given) if isinstance(given, str) and given.lstrip().startswith("{") else given or {}
+        """Models often send an object as a string that holds its JSON, or files without names."""
+        if isinstance(given, str) and given.strip():
+            given = json.loads(given) if given.lstrip().startswith(("{", "[")) else [given]
+        if isinstance(given, list) and all(isinstance(data, str) for data in given):
+            named = {data.rpartition("#")[2] if "#" in data else PurePath(data).stem: data for data in given}
+            return named if len(named) == len(given) else given
+        return given or {}
 
 
 def _query_whole(queries: "Queries", given: _Query) -> str:
