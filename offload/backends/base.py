@@ -55,9 +55,9 @@ def joined(item: Item) -> str:
     return item[0] if len(item) == 1 else "\n".join(text for text in item if text.strip())
 
 
-def labelled(label: object, confidence: float, uncertain: bool) -> Answer:
+def labelled(label: object, confidence: float, *, sure_from: float = 0.8) -> Answer:
     return {
         "clair_label": label,
         "clair_confidence": round(float(confidence), 3),
-        "clair_uncertain": bool(uncertain),
+        "clair_uncertain": bool(confidence < sure_from),
     }

@@ -21,7 +21,6 @@ from clair.offload.backends.vectors import TextVectors
 from clair.offload.backends.windows import even_windows, read_in_windows, softmax, windows_fact
 from clair.tokens import well_formed
 
-SURE = 0.8
 _GPU_BATCH_TOKENS = 16_384
 
 
@@ -113,7 +112,7 @@ class HubLabels(Backend):
             # A model with one output scores its only class against the rest.
             chances = softmax(logits if len(logits) > 1 else np.append(logits, 0))[: len(logits)]
             label = self._encoder.labels[chances.argmax()]
-            answers.append(labelled(label, chances.max(), chances.max() < SURE))
+            answers.append(labelled(label, chances.max()))
         return Result(answers, {"calibrated": False, **facts})
 
 

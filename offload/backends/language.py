@@ -22,7 +22,6 @@ Latin Cyrillic Greek Arabic Hebrew Han Hiragana Katakana Hangul Devanagari Benga
 Telugu Kannada Malayalam Thai
 """
 _MORE_SCRIPTS = "Oriya Sinhala Lao Tibetan Myanmar Khmer Armenian Georgian Ethiopic"
-SURE = 0.8
 
 
 class Langid(Backend):
@@ -96,6 +95,6 @@ def _letter_of(scripts: str) -> regex.Pattern[str]:
 
 def _answer(chances: dict[str, float]) -> Answer:
     if not chances:
-        return labelled("und", 0, uncertain=True)
+        return labelled("und", 0)
     code = max(chances, key=chances.__getitem__)
-    return labelled(code, chances[code], chances[code] < SURE)
+    return labelled(code, chances[code])

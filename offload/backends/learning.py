@@ -62,7 +62,7 @@ def classify(
         return np.log(chances + 1e-6)
 
     answers: list[Answer] = [
-        labelled(labels[code], 1, uncertain=False)
+        labelled(labels[code], 1)
         if code >= 0
         else {"clair_label": None, "clair_confidence": None, "clair_uncertain": False}
         for code in known
@@ -79,7 +79,7 @@ def classify(
         if len(wanted):
             chances = softmax(scores(models[best], examples, wanted) * _sharpness(held_out, truth))
             for index, code, chance in zip(wanted, chances.argmax(axis=1), chances.max(axis=1), strict=True):
-                answers[index] = labelled(labels[code], chance, chance < SURE)
+                answers[index] = labelled(labels[code], chance, sure_from=SURE)
     return Result(answers, facts)
 
 

@@ -35,7 +35,9 @@ _HANDLE = regex.compile(r"(?<!\w)@\w+")
 _HASHTAG = regex.compile(r"(?<!\w)#(\p{L}\w*)")
 _WORD_START = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|_")
 _LETTER = regex.compile(r"\p{L}")
-_NO_ANSWER = frozenset(("n/a", "n.a", "#n/a", "na", "nan", "nil", "none", "null"))
+_NO_ANSWER = frozenset(
+    ("n/a", "n.a", "#n/a", "na", "nan", "nil", "none", "null", "nothing", "no comment", "no comments")
+)
 
 
 class Marked(NamedTuple):

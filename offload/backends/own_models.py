@@ -14,8 +14,6 @@ from clair.offload.backends.patterns import compile_pattern
 from clair.text import decode
 from clair.tokens import well_formed
 
-SURE = 0.8
-
 
 class SavedPipeline(Backend):
     """A pipeline that takes raw texts, saved with joblib or pickle. Loading one runs its code."""
@@ -37,7 +35,7 @@ class SavedPipeline(Backend):
             return Result([_answer(label) for label in self._pipeline.predict(texts).tolist()])
         labels = self._pipeline.classes_.tolist()
         rows = self._pipeline.predict_proba(texts)
-        answers = [labelled(labels[row.argmax()], row.max(), row.max() < SURE) for row in rows]
+        answers = [labelled(labels[row.argmax()], row.max()) for row in rows]
         return Result(answers, {"calibrated": False})
 
 
@@ -62,7 +60,7 @@ class Rules(Backend):
         hits = {label: sum(bool(p.search(text)) for p in patterns) for label, patterns in self._rules.items()}
         label = max(hits, key=hits.__getitem__)
         share = hits[label] / (sum(hits.values()) or 1)
-        return labelled(label if share else None, share, share < SURE)
+        return labelled(label if share else None, share)
 
 
 class Function(Backend):
@@ -96,4 +94,4 @@ def _answer(value: object) -> Answer:
     label, confidence = value if isinstance(value, list) else (value, None)
     if confidence is None:
         return {"clair_label": label, "clair_confidence": None, "clair_uncertain": label is None}
-    return labelled(label, confidence, confidence < SURE)
+    return labelled(label, confidence)

@@ -4,13 +4,14 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import re2
 
 from clair.errors import InputError, LimitError
 from clair.offload.backends.base import Backend, Item, Options, Result
+from clair.offload.rows.months import ENGLISH_MONTHS
 from clair.tokens import well_formed
 
 MAX_PATTERN = 10_000
@@ -19,10 +20,7 @@ MAX_SECONDS = 10
 """Both are for one cell. A search is linear in the text, but there can be one from each character."""
 _TOO_MANY = f"only a cell's first {MAX_MATCHES:,} matches are kept: split it into rows"
 
-_MONTH = (
-    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?"
-    r"|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)"
-)
+_MONTH = "(?:" + "|".join(f"{name[:3].title()}(?:{name[3:]})?" for name in ENGLISH_MONTHS) + "|Sept)"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _NTH = rf"{_DAY}(?:st|nd|rd|th)?"
 _SPACE = r"[ \x{a0}\x{202f}]"
@@ -69,6 +67,12 @@ def pattern_name(pattern: str) -> str | None:
     return next((name for name, form in _SPELLINGS.items() if re.fullmatch(f"(?:{form})(?:e?s)?", key)), None)
 
 
+def _patterns_in(pattern: str) -> list[str]:
+    """Split "email, phone" into its named patterns. Anything else is one pattern."""
+    names = [pattern_name(part) for part in re.split(r"(?:,? (?:and|or) |[,|])", pattern)]
+    return list(dict.fromkeys(filter(None, names))) if all(names) else [pattern]
+
+
 @lru_cache(maxsize=16)
 def compile_pattern(pattern: str) -> Any:
     if len(pattern) > MAX_PATTERN:
@@ -87,12 +91,12 @@ def compile_pattern(pattern: str) -> Any:
 
 class Patterns(Backend):
     def run(self, items: Sequence[Item], options: Options) -> Result:
-        pattern, name = compile_pattern(options.pattern or ""), pattern_name(options.pattern or "")
+        patterns = {name: compile_pattern(name) for name in _patterns_in(options.pattern or "")}
         answers = []
         facts: dict[str, Any] = {}
         for item in items:
             matches: list[str] = []
-            for text in item:
+            for text, (name, pattern) in product(item, patterns.items()):
                 kept = filter(_is_phone if name == "phone" else None, _found(pattern, text))
                 matches += islice(kept, MAX_MATCHES)
                 if next(kept, None):

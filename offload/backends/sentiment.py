@@ -111,4 +111,4 @@ def _over(labels: tuple[str, ...], chances: Matrix) -> Matrix:
 def _answer(chances: Matrix, labels: tuple[str, ...]) -> Answer:
     if not chances.any():
         return {"clair_label": None, "clair_confidence": None, "clair_uncertain": False}
-    return labelled(labels[chances.argmax()], chances.max(), chances.max() < SURE[labels])
+    return labelled(labels[chances.argmax()], chances.max(), sure_from=SURE[labels])

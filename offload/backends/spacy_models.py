@@ -11,7 +11,6 @@ from clair.offload.backends.base import Backend, Item, Options, Result, joined, 
 from clair.offload.backends.entities import LABELS, entity_answers
 from clair.tokens import well_formed
 
-SURE = 0.8
 _PIECE = 20_000
 """Characters. spaCy needs about a gigabyte for each 100,000 that it reads at once."""
 _NUMBERS = {"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"}
@@ -41,7 +40,7 @@ class SpacyModel(Backend):
                 name: sum(doc.cats[name] for _, doc in pieces) / len(pieces) for name in pieces[0][1].cats
             }
             label = max(means, key=means.__getitem__)
-            answers.append(labelled(label, means[label], means[label] < SURE))
+            answers.append(labelled(label, means[label]))
         return Result(answers, {"calibrated": False})
 
     def _entities(self, items: Sequence[Item], options: Options) -> Result:

@@ -9,6 +9,7 @@ from importlib.resources import files
 from spellchecker import SpellChecker
 
 from clair.offload.backends.base import Backend, Item, Options, Result
+from clair.offload.backends.foreign import Readers
 
 # Addresses, paths, code and words with digits are no prose.
 _NOT_PROSE = re.compile(r"[\d_@#/\\=<>{}`]|\w\.\w")
@@ -24,6 +25,7 @@ _LONGEST = 30
 class PySpelling(Backend):
     def __init__(self, model: str | None = None) -> None:
         self._checker = SpellChecker()
+        self._readers = Readers()
         self._cached = lru_cache(maxsize=100_000)(self._suggest)
 
     def _knows(self, word: str) -> bool:
@@ -33,10 +35,22 @@ class PySpelling(Backend):
         return self._checker.correction(word)
 
     def run(self, items: Sequence[Item], options: Options) -> Result:
-        answers = [
-            {"clair_corrections": [fix for text in item for fix in self._corrections(text)]} for item in items
-        ]
-        return Result(answers, {"limit": "English only. Names, and real words in the wrong place, pass."})
+        facts = {"limit": "English only. Names, and real words in the wrong place, pass."}
+        answers = []
+        for item in items:
+            english = [text for text in item if not self._is_foreign(text)]
+            if len(english) < len(item):
+                facts["skipped"] = "texts in other languages were not checked"
+            answers.append(
+                {"clair_corrections": [fix for text in english for fix in self._corrections(text)]}
+            )
+        return Result(answers, facts)
+
+    def _is_foreign(self, text: str) -> bool:
+        """A typo or two also look like another language, so a text needs several unknown words."""
+        words = [word.lower() for word, _ in _words(text) if len(word) > 2]
+        unknown = sum(not self._knows(word) for word in words)
+        return unknown >= max(2, len(words) / 3) and self._readers.of(text) != "english"
 
     def _corrections(self, text: str) -> Iterator[dict[str, str]]:
         for word, opens_sentence in _words(text):

@@ -93,13 +93,13 @@ class TaughtTable:
             }
             text = self._text_of.get(row)
             if row in known:
-                answer |= labelled(self._classes[label_key(known[row])], 1, uncertain=False)
+                answer |= labelled(self._classes[label_key(known[row])], 1)
             elif taught and text is not None:
                 # A row that the model could not judge gets no label from rows that are nothing like it.
                 judged = self.names or (known and answer.get("clair_label") is not None)
                 if judged or text in learnt:
                     confidence = taught.confidences[text]
-                    answer |= labelled(classes[taught.labels[text]], confidence, confidence < SURE)
+                    answer |= labelled(classes[taught.labels[text]], confidence, sure_from=SURE)
             answers.append(answer or self._work.empty())
         facts: dict[str, Any] = {"answered": len(self._said), "to_label": []}
         if taught:

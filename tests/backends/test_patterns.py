@@ -48,6 +48,13 @@ def test_every_date_is_a_date_and_no_phone_number(run, date, form):
     assert matches(run, f"on {date:{form}}.", "phone") == []
 
 
+@pytest.mark.parametrize("pattern", ["email|phone", "emails, phone numbers", "E-mail and phone"])
+def test_several_named_patterns_are_all_found(run, pattern):
+    text = "Ask ann@example.org by email about order 123456789, or call 415-555-0132."
+    assert matches(run, text, pattern) == ["ann@example.org", "415-555-0132"]
+    assert matches(run, text, "email|order") == ["email", "order"]
+
+
 def test_own_pattern_gives_whole_matches_and_no_empty_ones(run):
     assert matches(run, "é INV-12, INV-7 \ud800", r"(INV)-(\d+)|x*") == ["INV-12", "INV-7"]
 

@@ -100,7 +100,18 @@ def test_demo_reviews_are_all_right(run):
         ("neutral", ["3/5", "Is there a flight on 2/10?", "Add 1/5 of the flour."]),
         (
             None,
-            ["N/A", "None", "123", "-", "🚗", "@united", "https://example.com/a", "\ud800", "ሰላም ለዓለም ሁሉ"],
+            [
+                "N/A",
+                "None",
+                "Nothing.",
+                "123",
+                "-",
+                "🚗",
+                "@united",
+                "https://example.com/a",
+                "\ud800",
+                "ሰላም ለዓለም ሁሉ",
+            ],
         ),
     ],
 )

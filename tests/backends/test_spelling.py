@@ -19,6 +19,12 @@ def test_names_addresses_code_and_contractions_are_left_alone(run):
     assert fixes(run, text) == []
 
 
+def test_another_language_is_not_corrected_into_english(run):
+    result = run("spell", ["Ich komme gerne wieder, alles war sauber.", "I recieved teh wrnog item"])
+    assert [len(answer["clair_corrections"]) for answer in result.answers] == [0, 3]
+    assert "other languages" in result.facts["skipped"]
+
+
 def test_lost_apostrophe_is_put_back(run):
     assert fixes(run, "it doesnt work") == [("doesnt", "doesn't")]
 
