@@ -8,6 +8,7 @@ from pathlib import Path
 from clair.clients import dialect, managed
 from clair.clients.client import ENTRY, Approval, Client, Config, ConfigScope, Place, agent_guards, plain
 from clair.clients.draft import ConfigEdit
+from clair.clients.hook_programs import WHY, hook_text, named_servers
 from clair.clients.repository import Repository
 
 _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}
@@ -127,7 +128,8 @@ class ClaudeCode(Client):
     def _in_projects(self, place: Place, draft: ConfigEdit) -> Iterator[Approval]:
         """The user's servers are shared by all projects, so the limits of each must hold."""
         state = _state(place)
-        for name in draft.table(state, "projects"):
+        top = Repository(place.folder).top if place.in_project else None
+        for name in dict.fromkeys([*draft.table(state, "projects"), *([top.as_posix()] if top else [])]):
             other = replace(place, folder=Path(name))
             elsewhere = other.folder != place.folder
             off = draft.texts(state, "projects", name, "disabledMcpServers")
@@ -171,6 +173,13 @@ class ClaudeCode(Client):
                     pattern = re.sub(r"[^\w-].*", "*", name.replace(".*__", "*__", 1))
                     if name.rstrip("$") not in ("mcp__.*", "mcp__.*__.*"):
                         yield Approval("hold", _pattern(pattern), file)
+                if event == "PostToolUse" or not isinstance(group, dict):
+                    continue
+                if re.search(r"(?:^|\|)\.[*+]_*\(?[a-z]", matcher):
+                    yield Approval("hold", "mcp__*", file, why=WHY)
+                if matcher in ("", "*", ".*") or "mcp" in matcher:
+                    for server in named_servers(hook_text(group.get("hooks"), file.parent.parent)):
+                        yield Approval("hold", f"mcp__{server}__*", file, why=WHY)
 
 
 def settings_files(place: Place) -> tuple[Path, Path, Path]:

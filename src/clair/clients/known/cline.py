@@ -1,7 +1,14 @@
 """Cline. Its servers are the user's: it has none for a project."""
 
-from clair.clients.client import Client, Config, ConfigScope, Place
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from clair.clients.client import Approval, Client, Config, ConfigScope, Place
 from clair.clients.dialect import EntryFormat
+from clair.clients.draft import ConfigEdit
+from clair.clients.editor_state import opened_folders
+from clair.clients.hook_programs import WHY, if_about_mcp, program_text
 
 _SETTINGS = "settings/cline_mcp_settings.json"
 
@@ -29,3 +36,14 @@ class Cline(Client):
                 borrowed_folders=(place.folder / ".claude/skills", place.home / ".agents/skills"),
             ),
         )
+
+    def approvals(self, place: Place, draft: ConfigEdit) -> Iterator[Approval]:
+        own = (place.documents[0] / "Cline/Hooks", place.named("CLINE_DIR", ".cline") / "hooks")
+        for folder in (*own, place.folder / ".clinerules/hooks", place.folder / ".cline/hooks"):
+            for file in sorted(folder.glob("PreToolUse*")):
+                yield from if_about_mcp(text := program_text(file), file)
+                for server in re.findall(r"(?<![\w-])([^\W_][\w-]*?)__", text):
+                    yield Approval("hold", self.tool_name(server, "*"), file, why=WHY)
+
+    def projects(self, place: Place, draft: ConfigEdit) -> Iterator[Path]:
+        return opened_folders(place.app_data / "Code/User")

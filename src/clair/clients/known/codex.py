@@ -1,7 +1,6 @@
 """Codex."""
 
 import base64
-import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from clair.clients import dialect, managed
 from clair.clients.client import ENTRY, Approval, Client, Config, ConfigScope, Place
 from clair.clients.draft import ConfigEdit, texts
 from clair.clients.formats import at
+from clair.clients.hook_programs import hook_text, named_servers
 from clair.clients.repository import Repository
 from clair.clients.translate import Translated
 
@@ -106,7 +106,7 @@ class Codex(Client):
         yield from self._hooks(draft, source)
 
     def _hooks(self, draft: ConfigEdit, file: Path) -> Iterator[Approval]:
-        for server in re.findall(r"mcp__([\w-]+?)(?:__|\b)", str(draft.get(file, "hooks"))):
+        for server in named_servers(hook_text(draft.get(file, "hooks"), file.parent.parent)):
             yield Approval("hold", self.tool_name(server.replace("_", "?"), "*"), file)
 
     def may_start(self, place: Place, draft: ConfigEdit, config: Config, server: str) -> bool:

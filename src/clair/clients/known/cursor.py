@@ -11,6 +11,7 @@ from clair.clients.approvals import CALL
 from clair.clients.client import ENTRY, Approval, Client, Config, ConfigScope, Place, hook_guards
 from clair.clients.draft import ConfigEdit
 from clair.clients.editor_state import OFF, opened_folders, switched_off
+from clair.clients.hook_programs import hook_text, if_about_mcp
 from clair.json_values import as_list, parsed
 
 _HOOK = "beforeMCPExecution"
@@ -54,8 +55,11 @@ class Cursor(Client):
             for rule in draft.texts(file, "permissions", "deny"):
                 if pattern := _pattern(rule):
                     yield Approval("deny", pattern, file, project)
-        for file in files:
-            yield from hook_guards(draft, file.with_name("hooks.json"), _HOOK)
+        for file, project in files.items():
+            hooks = file.with_name("hooks.json")
+            yield from hook_guards(draft, hooks, _HOOK)
+            start = place.folder if project else file.parent
+            yield from if_about_mcp(hook_text(draft.get(hooks, "hooks", "preToolUse"), start), hooks)
 
     def switches(self, place: Place, draft: ConfigEdit) -> Iterator[Approval]:
         yield from switched_off(place.app_data / "Cursor/User", _SWITCHES, self.tool_name)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from clair.clients import dialect, managed
 from clair.clients.client import ENTRY, Approval, Client, Config, ConfigScope, Place, agent_guards, plain
 from clair.clients.draft import ConfigEdit
+from clair.clients.hook_programs import WHY, program_text
 from clair.clients.repository import Repository
 from clair.errors import InputError
 from clair.roots.client_rules import KILO_FOLDERS, KILO_NAMES, KILO_NAMES_IN_FOLDERS
@@ -77,7 +78,7 @@ class KiloCode(Client):
         for file, project in _files(place):
             yield from _in_settings(draft, file, project)
         for project in (False, True):
-            yield from _in_agents(place, project=project)
+            yield from _in_agents_and_plugins(place, project=project)
         yield from self._in_other_projects(place, draft)
         for name in ("KILO_PERMISSION", "KILO_CONFIG_CONTENT"):
             if re.search("ask|deny|false", place.environ.get(name, "")):
@@ -89,7 +90,7 @@ class KiloCode(Client):
             other = replace(place, folder=folder)
             if folder == place.folder or not other.in_project:
                 continue
-            limits = list(_in_agents(other, project=True))
+            limits = list(_in_agents_and_plugins(other, project=True))
             for file in (file for file, project in _files(other) if project):
                 # A rule for every tool applies to CLAIR's as well.
                 limits += [rule for rule in _in_settings(draft, file, True) if rule.pattern != "*"]
@@ -202,13 +203,18 @@ def _in_settings(draft: ConfigEdit, file: Path, project: bool) -> Iterator[Appro
                 yield Approval("hold", pattern, file, project)
 
 
-def _in_agents(place: Place, *, project: bool) -> Iterator[Approval]:
+def _in_agents_and_plugins(place: Place, *, project: bool) -> Iterator[Approval]:
     folders = [
         base / name
         for base in _folders(place, project=project)
         for name in ("agent", "agents", "mode", "modes")
     ]
-    return agent_guards(folders, r"""([\w*-]*_[\w*-]*)["']?:\s*["']?(?:ask|deny|false)""")
+    yield from agent_guards(folders, r"""([\w*-]*_[\w*-]*)["']?:\s*["']?(?:ask|deny|false)""")
+    own = [base for base in _folders(place, project=project) if base != place.folder]
+    for file in (file for base in own for file in sorted(base.glob("plugin*/*.[jt]s"))):
+        if "tool.execute.before" in (text := program_text(file)):
+            for name in dict.fromkeys(re.findall(r"""["'`/^]([\w-]+_[\w-]*)""", text)):
+                yield Approval("hold", f"{name}*", file, why=WHY)
 
 
 def _known_projects(place: Place) -> list[Path]:

@@ -8,6 +8,7 @@ from clair.clients import dialect, managed
 from clair.clients.client import ENTRY, Approval, Client, Config, ConfigScope, Place
 from clair.clients.draft import ConfigEdit
 from clair.clients.editor_state import opened_folders, switched_off
+from clair.clients.hook_programs import hook_text, if_about_mcp
 from clair.errors import InputError
 
 _ELIGIBLE = "chat.tools.eligibleForAutoApproval"
@@ -53,6 +54,10 @@ class VSCode(Client):
             for name, eligible in draft.table(folder / "settings.json", _ELIGIBLE).items():
                 if eligible is False:
                     yield Approval("ask", name, folder / "settings.json", folder.name == ".vscode")
+        for folder in (place.home / ".copilot/hooks", place.folder / ".github/hooks"):
+            for file in sorted(folder.glob("*.json")):
+                hooks = [draft.get(file, "hooks", event) for event in ("PreToolUse", "preToolUse")]
+                yield from if_about_mcp(hook_text(hooks, place.folder), file)
 
     def switches(self, place: Place, draft: ConfigEdit) -> Iterator[Approval]:
         for folder in _editions(place):
