@@ -66,6 +66,18 @@ def test_no_spelling_reaches_a_denied_or_pinned_tool(engine, tmp_path, id):
     assert not [event for event in mock_upstream.events(tmp_path / "log") if event.startswith("git_")]
 
 
+def test_kilo_codes_name_for_a_tool_denies_it_and_allows_nothing(engine_with):
+    engine = engine_with({"m": mock_upstream.entry(deny=["m_write"], readonly=["m_echo"])})
+    for tool, readonly in (("m.write", False), ("m.echo", True)):
+        with pytest.raises(AccessError):
+            engine.calls.call_blocking(tool, readonly=readonly)
+
+
+def test_a_query_finds_a_json_field_as_the_shrunk_view_shows_it(engine):
+    handle = engine.store.put(json.dumps([{"id": 1}, {"id": 2}], indent=1))
+    assert '"id": 2' in engine.fetcher.get(handle, '"id":2')
+
+
 def test_only_a_servers_subject_may_be_left_out_of_a_name():
     names = {
         "web": ["browser_click", "browser_type", "browser_close"],

@@ -175,13 +175,15 @@ def _usable_name(name: str) -> str:
 
 def unmatched_guards(server: str, patterns: Collection[str], tools: Collection[str]) -> list[str]:
     """Return the patterns of a `deny` or `pin` list that match no tool, without the server's prefix."""
-    forms = {pattern: _bare_name(server, pattern) or pattern for pattern in patterns}
+    forms = {pattern: _bare_name(server, pattern, guard=True) or pattern for pattern in patterns}
     used = {bare for typed, bare in forms.items() if any(_restricts((typed, bare), tool) for tool in tools)}
     return [bare for bare in dict.fromkeys(forms.values()) if bare not in used]
 
 
-def _bare_name(server: str, name: str) -> str | None:
-    found = re.fullmatch(rf"(?:mcp__(?:clair__)?)?{re.escape(server)}(?:[./:]|__)(.+)", name)
+def _bare_name(server: str, name: str, guard: bool) -> str | None:
+    """Kilo Code's `server_tool` may also be a tool's own name, so it is read that way only for a `guard`."""
+    separator = "[./:]|__" + "|_(?![*?])" * guard
+    found = re.fullmatch(rf"(?:mcp__(?:clair__)?)?{re.escape(server)}(?:{separator})(.+)", name)
     return found[1] if found else None
 
 
@@ -189,12 +191,17 @@ def with_bare_names(servers: dict[str, Server]) -> dict[str, Server]:
     """CLAIR shows a tool as `server.tool` and clients as `mcp__server__tool`, and people copy those."""
 
     def widened(server: str, entry: Server) -> Server:
-        lists = {key: getattr(entry, key) for key in ("allow", "deny", "readonly", "pin")}
+        guards = ("deny", "pin")
+        lists = {key: getattr(entry, key) for key in ("allow", "readonly", *guards)}
         return entry.model_copy(
             update={
                 key: (*names, *bare)
                 for key, names in lists.items()
-                if (bare := [found for name in names or () if (found := _bare_name(server, name))])
+                if (
+                    bare := [
+                        found for name in names or () if (found := _bare_name(server, name, key in guards))
+                    ]
+                )
             }
         )
 

@@ -17,7 +17,9 @@ _STRIDE = 1 << 16
 
 
 def pattern_of(query: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(re.escape, _alternatives(query))), re.IGNORECASE)
+    # A shrunk view shows JSON without the space after a key, which the stored text may have.
+    parts = ('": ?'.join(map(re.escape, re.split('": ?', text))) for text in _alternatives(query))
+    return re.compile("|".join(parts), re.IGNORECASE)
 
 
 def regex_note(query: str) -> str:
