@@ -147,6 +147,7 @@ def test_a_tools_arguments_may_stand_beside_its_id():
             "import asyncio\nasync def one():\n    return 1\nawait asyncio.gather(one(), READ)",
             '[1,{"version":"1.10"}]',
         ),
+        ('READ.count("\\n")', "3"),
         ('Counter("aab").most_common(1)', '[["a",2]]'),
     ],
 )

@@ -107,8 +107,13 @@ class _Uses:
     def _needs_text(self, node: ast.AST) -> bool | None:
         """Return None for a use that takes either."""
         match self._parents[node]:
+            case ast.Attribute(attr="count" | "index") as shared:
+                # Lists have these too, but nobody looks for a line break in one.
+                match self._parents[shared]:
+                    case ast.Call(args=[ast.Constant(value="\n")]):
+                        return True
             case ast.Attribute(attr=method):
-                return None if method in ("count", "index") else method in _TEXT_METHODS
+                return method in _TEXT_METHODS
             case ast.Subscript(slice=index) if index is not node:
                 return None if isinstance(index, ast.Slice) else False
             case ast.For() | ast.comprehension() | ast.Call(func=ast.Name(id="isinstance" | "type")):
