@@ -1,6 +1,8 @@
 """CSV and TSV, with any of the usual separators."""
 
+import codecs
 import csv
+import mmap
 import re
 from collections import Counter
 from contextlib import closing, suppress
@@ -9,10 +11,11 @@ from itertools import islice
 from pathlib import Path
 
 from clair.errors import InputError
+from clair.offload.rows.body import may_be_footer
 from clair.offload.rows.cells import is_value
-from clair.offload.rows.grid import Grid, Lines, may_be_footer
+from clair.offload.rows.grid import Grid, Lines
 from clair.offload.rows.header import filled
-from clair.offload.rows.quoting import Dialect, records, with_escapes
+from clair.offload.rows.quoting import Dialect, records, whole_rows, with_escapes
 from clair.offload.rows.source import Source
 from clair.offload.rows.table import Table
 
@@ -28,9 +31,9 @@ def read_delimited(source: Source) -> Table:
 
     def lines() -> Lines:
         with closing(records(source, dialect)) as stream:
-            yield from islice(stream, declared, None)
+            yield from whole_rows(islice(stream, declared, None), dialect)
 
-    grid = Grid(source.name, lines, "", [])
+    grid = Grid(source.name, lines, "", [], separator=dialect.separator)
     table = grid.table()
     standard = dialect.quote == '"' and not (declared or dialect.padded or dialect.backslashes)
     if standard and grid.is_plain and len(table.columns) == dialect.width and not source.code_page:
@@ -39,8 +42,11 @@ def read_delimited(source: Source) -> Table:
 
 
 def ends_with_data(path: Path, separator: str) -> bool:
-    """Say whether a standard CSV file surely has no totals at its end. Only the end is read."""
-    with path.open("rb") as file:
+    """Say whether a standard CSV file surely has no footer, and does not repeat its first line."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        first = data.readline().removeprefix(codecs.BOM_UTF8)
+        if data.find(first, data.tell()) >= 0:
+            return False
         file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
         _, *lines = file.read().splitlines()
     for line in reversed(lines):

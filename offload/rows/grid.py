@@ -1,14 +1,13 @@
 """Rows from a sheet of cells, for CSV and workbooks alike."""
 
-import re
-from collections import deque
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 
 from clair.errors import InputError
-from clair.offload.rows.cells import cell_text, is_blank, is_missing, is_value
-from clair.offload.rows.header import Cells, Line, filled, holds_values
+from clair.offload.rows.body import Body
+from clair.offload.rows.cells import cell_text, is_blank
+from clair.offload.rows.header import Cells, Line
 from clair.offload.rows.headings import find_headings
 from clair.offload.rows.table import SAMPLE_ROWS, Row, Rows, Table, add_note, check_width
 
@@ -16,11 +15,6 @@ Lines = Generator[Line, None, None]
 """A sheet's rows with their numbers. Empty ones may be among them."""
 
 _HEAD = SAMPLE_ROWS + 40
-_MOST_TOTALS = 6
-_TOTAL = re.compile(
-    r"(?:grand |sub-?)?totals?(?: \(.*\))?|sum|summe|gesamt|gesamtsumme|totale|totaal|合计|合計|итого", re.I
-)
-_STATISTIC = re.compile(r"average|avg\.?|mean|median|count|min(?:imum)?|max(?:imum)?|totals? \w+", re.I)
 
 
 class Grid:
@@ -34,13 +28,14 @@ class Grid:
         notes: list[str],
         merged_down: Collection[int] = (),
         summing: Collection[int] = (),
+        separator: str = "",
     ) -> None:
         """`gap` is the format's empty cell, with which short rows are filled.
 
         A workbook also knows the lines with a cell that is merged with the one below, and those with a
         formula that sums up the cells above.
         """
-        self._name, self._lines, self._gap, self._notes, self._summing = name, lines, gap, notes, summing
+        self._name, self._lines, self._gap, self._notes, self._separator = name, lines, gap, notes, separator
         with closing(lines()) as stream:
             head = list(islice(_not_empty(stream, name), _HEAD))
         if not head:
@@ -51,14 +46,16 @@ class Grid:
         self.first_line = head[headings.start][0]
         self.header_lines = head[headings.end - 1][0] if headings.end else 0
         """The number of the line on which the last heading starts."""
-        self.skipped: set[int] = set()
-        """The lines of totals that have been met."""
         self.names: dict[int, str] = {}
         """The name of each place that is a column."""
         self._above = headings.end
         self._head = [cells for _, cells in head[headings.end :]]
         self._given = headings.names
         self._width = len(self._given) or max(map(len, self._head))
+        header = head[headings.end - 1][1] if headings.end == headings.start + 1 else ()
+        self._body = Body(self._below_header, self._head, header, self._width, summing)
+        self.skipped = self._body.skipped
+        self._head = [self._rejoined(cells) if len(cells) > self._width else cells for cells in self._head]
         self._taken: set[str] = set()
         self._reserved = set(self._given)
         self._next_number: dict[str, int] = {}
@@ -72,8 +69,8 @@ class Grid:
 
     @property
     def is_plain(self) -> bool:
-        """Whether each place of a row is a column."""
-        return len(self._columns) == self._width
+        """Whether each place of a row is a column, and each line that was read is a row."""
+        return len(self._columns) == self._width and not self.skipped
 
     def table(self) -> Table:
         def rows() -> Rows:
@@ -84,9 +81,9 @@ class Grid:
 
     def numbered_rows(self) -> Generator[tuple[int, Row], None, None]:
         warned = False
-        with closing(self._lines()) as stream:
-            for number, cells in self._data(islice(_not_empty(stream, self._name), self._above, None)):
-                row = self._row(cells)
+        with closing(self._body.data()) as lines:
+            for number, cells in lines:
+                row = self._row(self._rejoined(cells) if len(cells) > self._width else cells)
                 if len(row) > len(self._columns) and not warned:
                     warned = True
                     add_note(
@@ -95,50 +92,27 @@ class Grid:
                         "kept in columns of their own. Does a text there lack its quotes?",
                     )
                 yield number, row
+        self._note_skipped()
 
-    def _data(self, lines: Iterator[Line]) -> Iterator[Line]:
-        """Leave out a workbook's subtotals, and the totals or the code fence at the end."""
-        yield from islice(lines, 1)
-        last: deque[Line] = deque()
-        subtotals = []
-        for line in lines:
-            last.append(line)
-            if len(last) > _MOST_TOTALS:
-                oldest = last.popleft()
-                if self._is_subtotal(oldest):
-                    subtotals.append(oldest[0])
-                else:
-                    yield oldest
-        if last and filled(last[-1][1]) == ["```"]:
-            last.pop()
-        end = next((index for index in range(len(last)) if self._are_totals(list(last)[index:])), len(last))
-        skipped = [line[0] for index, line in enumerate(last) if index >= end or self._is_subtotal(line)]
-        yield from (line for line in last if line[0] not in skipped)
-        if skipped := subtotals + skipped:
-            self.skipped.update(skipped)
-            more = f"and {len(skipped) - 1:,} more, which give" if len(skipped) > 1 else "which gives"
-            add_note(self._notes, f"skipped line {skipped[0]}, {more} totals")
+    def _below_header(self) -> Lines:
+        with closing(self._lines()) as stream:
+            yield from islice(_not_empty(stream, self._name), self._above, None)
 
-    def _is_subtotal(self, line: Line) -> bool:
-        return line[0] in self._summing and all(
-            is_value(cell) or "total" in cell_text(cell).lower() or _TOTAL.fullmatch(cell_text(cell))
-            for cell in filled(line[1])
-        )
+    def _note_skipped(self) -> None:
+        for kind in dict.fromkeys(self.skipped.values()):
+            first, *rest = sorted(number for number, what in self.skipped.items() if what == kind)
+            more = f"and {len(rest):,} more, which give" if rest else "which gives"
+            add_note(self._notes, f"skipped line {first}, {more} {kind}")
 
-    def _are_totals(self, lines: Sequence[Line]) -> bool:
-        """Say whether all these last lines sum up the table. "Average" alone could be a review."""
-        sure = False
-        for number, cells in lines:
-            place = next(place for place, cell in enumerate(cells) if not is_blank(cell))
-            label = cell_text(cells[place]).strip(": ")
-            figures = all(map(_is_figure, cells[place + 1 :]))
-            if number in self._summing or (figures and self._width > 1 and _TOTAL.fullmatch(label)):
-                sure = True
-            elif figures and _STATISTIC.fullmatch(label):
-                sure = sure or holds_values(place, self._head)
-            else:
-                return False
-        return sure
+    def _rejoined(self, cells: Cells) -> Cells:
+        """Join a text that its unquoted separators have split, if the spaces after them show where."""
+        spaced = [at for at, cell in enumerate(cells) if at and cell_text(cell).startswith(" ")]
+        if not self._separator or len(spaced) != len(cells) - self._width:
+            return cells
+        joined = list(cells)
+        for at in reversed(spaced):
+            joined[at - 1 : at + 1] = [f"{joined[at - 1]}{self._separator}{joined[at]}"]
+        return joined
 
     def _row(self, cells: Cells) -> Row:
         if len(cells) == len(self._columns) == self._width:
@@ -162,16 +136,6 @@ class Grid:
             self._taken.add(name)
             self.names[place] = name
         return self.names[place]
-
-
-def may_be_footer(cells: Cells) -> bool:
-    """Say whether a sheet that ends with this row could have its last rows left out."""
-    label = cell_text(filled(cells)[0]).strip(": ")
-    return bool(label == "```" or _TOTAL.fullmatch(label) or _STATISTIC.fullmatch(label))
-
-
-def _is_figure(cell: object) -> bool:
-    return is_value(cell) or is_missing(cell) or cell_text(cell).startswith("=")
 
 
 def _not_empty(lines: Iterable[Line], name: str) -> Iterator[Line]:

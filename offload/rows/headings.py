@@ -154,5 +154,16 @@ def _describes(names: Sequence[str], row: list[str], below: Sequence[Cells]) -> 
         return False
     if not any(text and holds_values(place, below) for place, text in enumerate(row[:100])):
         return False
+    # Types, or the names in another language: short words above several columns of nothing but figures.
+    figures = [place for place in range(min(len(row), 100)) if holds_values(place, below)]
+    columns = [column_at(place, below) for place in range(min(len(row), 100))]
+    if (
+        figures[1:]
+        and figures[0] == 0
+        and all(not is_missing(text) and " " not in text for text in row)
+        and all(all(map(is_value, columns[place])) for place in figures)
+        and not any(text in column for text, column in zip(row, columns, strict=False))
+    ):
+        return True
     repeats = any(text and fold(text) == fold(name) for text, name in zip(row, names, strict=False))
     return repeats or all(text.startswith('{"') for text in texts) or sum(t.endswith("?") for t in texts) > 1

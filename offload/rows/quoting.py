@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -15,6 +15,9 @@ from clair.offload.rows.table import MAX_CELL_CHARS
 
 ONE_COLUMN = "\x1f"
 _VOTING_LINES = 200
+_MOST_PARTS = 20
+
+Record = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def with_escapes(source: Source, dialect: Dialect) -> Dialect:
     return max(candidates, key=lambda candidate: sum(fit(candidate, line) for line in voters))
 
 
-def records(source: Source, dialect: Dialect) -> Generator[tuple[int, list[str]], None, None]:
+def records(source: Source, dialect: Dialect) -> Generator[Record, None, None]:
     """Yield each record with the number of its first line."""
     csv.field_size_limit(max(MAX_CELL_CHARS, csv.field_size_limit()))
     taken: list[str] = []
@@ -101,6 +104,39 @@ def records(source: Source, dialect: Dialect) -> Generator[tuple[int, list[str]]
             number += 1
             put_back.extend(reversed(taken[1:]))
             taken.clear()
+
+
+def whole_rows(lines: Iterable[Record], dialect: Dialect) -> Iterator[Record]:
+    """Mend the rows that have too few cells, where that gives them just the usual number.
+
+    A spreadsheet that took a row for one cell saves it in quotation marks. A database's export leaves
+    line breaks bare, and then only the first part of a row starts with its number.
+    """
+    parts: list[Record] = []
+    for line in lines:
+        if len(line[1]) >= dialect.width and not parts:
+            yield line
+            continue
+        number, cells = line
+        if len(cells) == 1 < dialect.width and dialect.separator + dialect.quote in cells[0]:
+            with suppress(csv.Error):
+                inner = next(dialect.parse(iter(cells)))
+                cells = inner if len(inner) == dialect.width else cells
+        is_short = len(cells) < dialect.width
+        if parts and is_short and not (cells and is_value(cells[0])) and len(parts) < _MOST_PARTS:
+            parts.append((number, cells))
+            text = "\n".join(ONE_COLUMN.join(part) for _, part in parts)
+            if len(joined := text.split(ONE_COLUMN)) == dialect.width:
+                yield parts[0][0], joined
+                parts = []
+            continue
+        yield from parts
+        parts = []
+        if is_short and cells[1:] and is_value(cells[0]):
+            parts = [(number, cells)]
+        else:
+            yield number, cells
+    yield from parts
 
 
 def is_one_row(separator: str, width: int, record: str) -> bool:

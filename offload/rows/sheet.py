@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from clair.errors import InputError, LimitError
+from clair.offload.rows.header import filled, is_sentence
 from clair.offload.rows.table import Style
 
 Sheets = str | int | Sequence[str | int] | None
@@ -41,13 +42,35 @@ class Sheet:
     title: str
     batches: list[bytes]
     """The lines, compressed, so that an open table takes about as much memory as its file."""
-    merged_down: frozenset[int]
-    """The rows with a cell that is merged with the one below."""
+    merged: list[tuple[int, int, int]]
+    """For each cell that is merged with some below: its first row, its last row and its place."""
     details: Details
 
     def lines(self) -> Generator[tuple[int, Sequence[object]], None, None]:
         for batch in self.batches:
             yield from pickle.loads(zlib.decompress(batch))
+
+    def filled_down(self, below: int) -> Generator[tuple[int, Sequence[object]], None, None]:
+        """Yield the lines, with each merged label that starts under the row `below` in all of its rows.
+
+        An amount or a review would then count several times, so those stay in their first row.
+        """
+        starts: dict[int, list[tuple[int, int]]] = {}
+        for top, bottom, place in self.merged:
+            if top > below:
+                starts.setdefault(top, []).append((bottom, place))
+        held: dict[int, tuple[int, object]] = {}
+        for number, cells in self.lines():
+            held = {place: it for place, it in held.items() if number <= it[0]}
+            line = [*cells, *[None] * (max(held, default=0) + 1 - len(cells))]
+            for place, (_, cell) in held.items():
+                line[place] = cell
+            for bottom, place in starts.get(number, ()):
+                cell = line[place] if place < len(line) else None
+                is_first = cell is not None and not filled(line[:place])
+                if (is_first or isinstance(cell, str)) and not is_sentence(cell):
+                    held[place] = bottom, cell
+            yield number, line
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
@@ -107,7 +108,7 @@ def _check_packing(name: str, path: Path, size: int) -> None:
 
 def _table(name: str, sheet: Sheet, notes: list[str]) -> Table:
     try:
-        grid = Grid(name, sheet.lines, None, notes, sheet.merged_down, sheet.details.totals)
+        grid = _grid(name, sheet, notes)
     except InputError as error:
         if sheet.details.unsaved:
             raise InputError(_no_results(name)) from error
@@ -126,12 +127,23 @@ def _table(name: str, sheet: Sheet, notes: list[str]) -> Table:
     return table
 
 
+def _grid(name: str, sheet: Sheet, notes: list[str]) -> Grid:
+    """Below the header, a cell that is merged over several rows stands for each of them."""
+    merged_down = {
+        number for top, bottom, _ in sheet.merged for number in range(top, min(bottom, SAMPLE_ROWS))
+    }
+    grid = partial(Grid, name, gap=None, merged_down=merged_down, summing=sheet.details.totals)
+    if not sheet.merged:
+        return grid(sheet.lines, notes=notes)
+    return grid(partial(sheet.filled_down, grid(sheet.lines, notes=[]).header_lines), notes=notes)
+
+
 def _unsaved_columns(name: str, sheet: Sheet, grid: Grid) -> dict[str, str]:
     """Return a message for each column whose rows hold formulas without results. Totals do not count."""
     if not sheet.details.unsaved:
         return {}
     end = max(number for number, _ in grid.numbered_rows())
-    skipped = grid.skipped | {number for number in sheet.details.totals if number > end}
+    skipped = {*grid.skipped} | {number for number in sheet.details.totals if number > end}
     columns = (
         grid.names.get(place, f"column_{place + 1}")
         for place, numbers in sorted(sheet.details.unsaved.items())

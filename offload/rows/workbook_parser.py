@@ -63,12 +63,9 @@ def _count_cells(book: CalamineWorkbook, title: str) -> int:
 
 
 def _sheet(name: str, page: CalamineSheet, details: Details) -> Sheet:
-    merged_down = frozenset(
-        row + 1
-        for (top, _), (bottom, _) in page.merged_cell_ranges or ()
-        for row in range(top, min(bottom, _FIRST_ROWS * 5))
-    )
-    return Sheet(page.name, pack(_lines(name, page, details)), merged_down, details)
+    ranges = page.merged_cell_ranges or ()
+    merged = [(top + 1, bottom + 1, place) for (top, place), (bottom, _) in ranges if bottom > top]
+    return Sheet(page.name, pack(_lines(name, page, details)), merged, details)
 
 
 def _lines(name: str, page: CalamineSheet, details: Details) -> Iterator[tuple[int, list[Any]]]:

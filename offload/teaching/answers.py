@@ -10,8 +10,8 @@ from clair.offload.rows.names import listing
 OTHER = "other"
 """The second class of a job that was given one label."""
 _REST = re.compile(
-    r"others?(?: (?:issue|topic|reason|question|request|problem|thing)s?)?|none(?: of (?:these|the above))?|no"
-    r"|neither|misc|miscellaneous|unrelated|(?:some|every|any)thing else"
+    r"others?(?: (?:issue|topic|reason|question|request|problem|thing)s?)?|none(?: of (?:these|the above))?"
+    r"|no|neither|misc|miscellaneous|unrelated|(?:some|every|any)thing else"
     r"|sonstiges?|andere|autres?|otr[oa]s?|altro|outr[oa]s?|overige?|другое|其他|その他|기타"
 )
 _YES, _NO = ("yes", "true"), ("no", "false", "none", "not")

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,7 +13,8 @@ from mcp import Client, StdioServerParameters
 from support.raw_server import RawServer
 
 from clair.engine.engine import Engine
-from clair.server.waiting import FIRST_SECONDS, patience_of
+from clair.offload.jobs.job import Job
+from clair.server.waiting import FIRST_SECONDS, is_agent, patience_of
 
 TOP = Path(__file__).resolve().parents[2]
 
@@ -49,6 +51,21 @@ def test_a_call_waits_nearly_as_long_as_its_client_allows(monkeypatch, name, age
     monkeypatch.setenv("CLAIR_AGENT", agent)
     session = SimpleNamespace(client_params=SimpleNamespace(client_info=SimpleNamespace(name=name)))
     assert 0.8 * limit < patience_of(SimpleNamespace(session=session, request=None)) <= limit - 3
+
+
+@pytest.mark.parametrize(("name", "known"), [("claude-ai", True), ("Kilo Code", True), ("mcp", False)])
+def test_only_an_unknown_client_is_answered_early(monkeypatch, name, known):
+    monkeypatch.delenv("CLAIR_AGENT", raising=False)
+    session = SimpleNamespace(client_params=SimpleNamespace(client_info=SimpleNamespace(name=name)))
+    assert is_agent(SimpleNamespace(session=session, request=None)) == known
+
+
+def test_a_cold_job_on_a_few_rows_is_waited_for(no_ray, monkeypatch):
+    answer = Job._answer
+    monkeypatch.setattr(Job, "_answer", lambda *arguments: time.sleep(3) or answer(*arguments))
+    with Engine() as engine:
+        job = engine.jobs.offload("language", ["Das ist sehr gut", "This is fine"], wait=2, patience=120)
+        assert job.data["status"] == "done"
 
 
 def test_a_small_regex_job_starts_no_ray_and_its_pages_hold_only_rows(probe, write_rows):
