@@ -103,6 +103,7 @@ def columns_in(request: str, profile: Profile, subtask: Subtask, target: str | N
 def fields_in(request: str, profile: Profile) -> list[str]:
     """Return the columns by which rows count as duplicates: those that the request names, if any."""
     named = [n for n in _usable(request, profile) if n.role != "plain" or not n.column.is_id()]
+    named = [n for n in named if not request.endswith(("different ", "another "), 0, n.mention.start)]
     chosen = [n for n in named if n.role != "plain"] or [n for n in named if not n.column.is_category()]
     if chosen and not (len(chosen) == 1 and chosen[0].column.is_category()):
         return list(dict.fromkeys(n.column.name for n in chosen))

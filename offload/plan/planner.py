@@ -61,6 +61,7 @@ _NOT_ASKED = (
 )
 _THEN = "Run `call` on all rows, then filter or group its handle with clair.query"
 _ALL_ROWS = 'keeping to "{}": no column holds that, so the figures are of all rows'
+_NEAR_TOO = "keeping to exact copies: near ones are counted too. Copies have a clair_score of 1"
 _NO_CLASSES = "it needs classes: name them in the option `labels`, or give a `target` column of examples"
 _LISTED_FILES = re.compile(r"FILE(?:(?:,? (?:and|or|vs\.?|versus|than)(?: in| of)? |, )FILE)+")
 _APART = r"\b(?:each of|within|separately)\b"
@@ -320,6 +321,8 @@ class Planner:
         known = [*table.columns, *table.sheets, *(name for names in scope.focus.values() for name in names)]
         plan.not_done = tuple(thing for thing in plan.not_done if not find_names(thing, known))
         plan.not_done += tuple(_ALL_ROWS.format(words) for words in scope.unknown)
+        if subtask.id == MATCHING and re.search(r"\bexact(?:ly)?\b", request, re.I):
+            plan.not_done += (_NEAR_TOO,)
         if ask.after and any(other.subtask == ask.after for other in real):
             plan.reason = (
                 f'it depends on {ask.after}: run `call` on that job\'s handle, with "by":"clair_label"'

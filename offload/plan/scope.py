@@ -45,7 +45,7 @@ _UNITS = ("hour", "day", "week", "month", "quarter", "year")
 _COUNT = r"(?:\d[\d,.]*|one|two|three|four|five|six|ten|twenty|fifty|hundred|few)"
 _PERIOD = re.compile(
     rf"\b(?:(?:last|this|past|previous)(?: {_COUNT})? (?:{'|'.join(_UNITS)})s?|yesterday|today's"
-    r"|fortnight|(?:year|quarter|month)[ -]to[ -](?:date|_+)|[yqm]td"
+    r"|fortnight|this (?:morning|afternoon)|(?:year|quarter|month)[ -]to[ -](?:date|_+)|[yqm]td"
     r"|recent(?:ly)?|latest|weekends?|weekdays|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|summer|winter"
     rf"|spring|autumn|q[1-4]|(?:first|second|third|fourth) (?:quarter|half)|(?:19|20)\d\d(?! (?:{ROWS}"
     rf"|{TEXTS}) in)|\d+/\d+(?:/\d+)?|{'|'.join(name for name in MONTHS if name != 'may')}"
@@ -102,7 +102,7 @@ _KIND = re.compile(rf"\b(?:the|of|our|my|all) ([^\W\d_]{{4,}}) {TEXTS}\b", re.I)
 _OPENER = r"\b(?:the|of|our|my|all|many|for|among|from|in|on|are|which|only|these|those) "
 _IDLE = re.compile(
     r"an?|the|our|my|all|any|every|few|two|same|whole|entire|following|above|given|rest|of|in|on|for|to|is|are|do|have"
-    r"|by|with|from|each|me|us|it|you|now|every(?:one|thing|body)|workbook|spreadsheet"
+    r"|or|by|with|from|each|me|us|it|you|now|every(?:one|thing|body)|workbook|spreadsheet"
     r"|also|already|not|missing|which|what|many|top|worst|best|full|free|raw|(?:attach|upload|export|collect|provid|list|scrap|sav|past|unlabell?"
     r"|untagg)ed",
     re.I,

@@ -18,8 +18,8 @@ _SHEET = r"(?:work)?(?:sheet|tab)"
 _ALL = re.compile(rf"\b(?:all|each|every|both|per|by|across|which)(?: \w+){{0,2}} {_SHEET}s?\b", re.I)
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "last": -1}
 _NUMBERED = re.compile(
-    rf"\b({'|'.join(_ORDINALS)})(?=(?:(?:,| and| or)(?: the)? \w+)* {_SHEET}s?\b)"
-    rf"|\b{_SHEET}s? (\d{{1,3}}(?:(?:,| and) \d{{1,3}})*)\b",
+    rf"\b({'|'.join(_ORDINALS)}|[1-9]\d?(?:st|nd|rd|th))(?=(?:(?:,| and| or)(?: the)? \w+)* {_SHEET}s?\b)"
+    rf"|\b{_SHEET}s? (\d{{1,3}}(?:(?:, | and | to |[-–])\d{{1,3}})*)\b",
     re.I,
 )
 _ANY = re.compile(rf"\b{_SHEET}s?\b", re.I)
@@ -35,6 +35,8 @@ _OPEN_RANGE = re.compile(
     re.I,
 )
 _ONWARDS = re.compile(rf"(?: {_SHEET})? (?:onwards?|and (?:later|after)|on(?=\W*$| in FILE))\b", re.I)
+_IN_A_LIST = re.compile(rf"(?:\W|\b(?:the|for|in|from|to|through|and|n?or|called|named|{_SHEET}s?)\b)*", re.I)
+_ONLY = re.compile(rf"\bonly (?:(?:the|for|in|from) )*_+|_+(?: {_SHEET}s?)? only\b", re.I)
 _LISTED = re.compile(rf"\b\w+(?:(?:,|,? and| or| &) \w+)+(?= {_SHEET}s\b)", re.I)
 
 
@@ -51,8 +53,7 @@ def sheets_in(request: str, table: Table, open_sheets: OpenSheets) -> tuple[tupl
         or is_written_as_name(request, mention)
         or (is_meant(request, mention) and (marked or mention.name in alike()))
     ]
-    exception = EXCEPT.search(request)
-    left_out = [mention for mention in found if exception and mention.start > exception.start()]
+    left_out, exceptions = _left_out(request, found)
     for listed in _LISTED.findall(blank(request, found)):
         others = re.findall(r"\b[A-Z\d][^\W_]*", listed.replace("FILE", ""))
         if "_" in listed and others:
@@ -70,10 +71,23 @@ def sheets_in(request: str, table: Table, open_sheets: OpenSheets) -> tuple[tupl
     elif not named:
         # A sheet for each month or shop is one table.
         named = alike()
-    if left_out and exception:
-        found.append(Mention("", *exception.span()))
-    kept = tuple(name for name in sheets if name in named and all(name != out.name for out in left_out))
-    return kept, _ALL.sub(" ", _NUMBERED.sub(" ", blank(request, found)))
+    unwanted = _with_ranges(request, left_out, sheets)[0]
+    kept = tuple(name for name in sheets if name in named and name not in unwanted)
+    rest = _ONLY.sub("_", blank(request, [*found, *exceptions]))
+    return kept, _ALL.sub(" ", _NUMBERED.sub(" ", rest))
+
+
+def _left_out(request: str, found: list[Mention]) -> tuple[list[Mention], list[Mention]]:
+    """Return the sheets that are listed right after a word such as "except", and those words."""
+    left_out, words = [], []
+    for word in EXCEPT.finditer(request):
+        end = word.end()
+        for mention in found:
+            if mention.start >= end and _IN_A_LIST.fullmatch(request, end, mention.start):
+                left_out.append(mention)
+                words.append(Mention("", *word.span()))
+                end = mention.end
+    return left_out, words
 
 
 def two_sheets(request: str, table: Table) -> list[str]:
@@ -126,5 +140,7 @@ def _with_ranges(
 def _numbers(request: str) -> list[int]:
     numbers: list[int] = []
     for ordinal, digits in _NUMBERED.findall(request):
-        numbers += [_ORDINALS[ordinal.lower()]] if ordinal else map(int, re.findall(r"\d+", digits))
+        numbers += [_ORDINALS.get(ordinal.lower()) or int(ordinal[:-2])] if ordinal else []
+        for first, last in re.findall(r"(\d+)(?:(?: to |[-–])(\d+))?", digits):
+            numbers += range(int(first), int(last or first) + 1)
     return numbers

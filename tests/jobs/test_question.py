@@ -190,6 +190,11 @@ def test_files_of_one_kind_each_get_a_job(engine):
         ("from Feb to Apr in", {"Feb": 20, "Mar": 30, "Apr": 40}),
         ("of all sheets except Jan in", {"Feb": 20, "Mar": 30, "Apr": 40}),
         ("of every sheet but Jan in", {"Feb": 20, "Mar": 30, "Apr": 40}),
+        ("of not Feb but Mar in", {"Mar": 30}),
+        ("of only the Feb sheet of", {"Feb": 20}),
+        ("of all sheets except Jan to Mar in", {"Apr": 40}),
+        ("of sheets 2-4 of", {"Feb": 20, "Mar": 30, "Apr": 40}),
+        ("of the 2nd sheet of", {"Feb": 20}),
         ("since March in", {"Mar": 30, "Apr": 40}),
         ("from Mar onwards in", {"Mar": 30, "Apr": 40}),
         ("before March in", {"Jan": 10, "Feb": 20}),
@@ -286,6 +291,11 @@ def test_words_that_may_choose_rows_are_named_and_no_others(engine):
     assert '"business travellers"' in not_done("Sentiment in f.csv from business travellers")
     assert not_done("Compare sentiment between Delta and United in f.csv") == ""
     assert not_done("Sentiment of the whole workbook b.xlsx") == ""
+
+
+def test_a_column_that_is_to_differ_is_not_compared(engine):
+    (candidate,) = planned(engine, "Duplicates in vip.csv with the same name but a different address")
+    assert candidate["options"]["columns"] == ["name"]
 
 
 def test_a_weekly_figure_is_not_given_as_one_of_all_rows(engine, root):
