@@ -80,6 +80,33 @@ def trust(answers, correct, name):
     report(f"{name}: calibration error", f"{gap:.3f}")
 
 
+def matrix_products():
+    """Return the billions of operations a second in DistilBERT's widest product, in int8 and in float32.
+
+    CLAIR's graphs run in the one and the pipeline in the other, so this bounds what CLAIR can gain.
+    """
+    import onnxruntime
+    from onnx import helper, numpy_helper
+
+    rates = []
+    for kind, left, right in (("MatMulInteger", np.uint8, np.int8), ("MatMul", np.float32, np.float32)):
+        tokens, weights = np.ones((256, 768), left), numpy_helper.from_array(np.ones((768, 3072), right), "w")
+        given = helper.make_tensor_value_info(
+            "x", helper.np_dtype_to_tensor_dtype(tokens.dtype), tokens.shape
+        )
+        node, result = helper.make_node(kind, ["x", "w"], ["y"]), helper.make_empty_tensor_value_info("y")
+        graph = helper.make_graph([node], kind, [given], [result], [weights])
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        start = time.process_time()
+        for _ in range(50):
+            session.run(None, {"x": tokens})
+        rates.append(50 * 2 * 256 * 768 * 3072 / (time.process_time() - start) / 1e9)
+    return rates
+
+
 def sentiment():
     """The baseline is the pipeline that `transformers` gives for sentiment: DistilBERT, with two classes."""
     import transformers
@@ -109,6 +136,7 @@ def sentiment():
         rates = (f"{len(sample) / seconds[path]:.1f}" for path in (name, "pipeline"))
         ratio = seconds["pipeline"] / seconds[name]
         report(f"{name} classes: rows a second", *rates, f"{ratio:.2f} times (target {target})")
+    report("this core's int8 and float32 products, Gop/s", *(f"{rate:.0f}" for rate in matrix_products()))
 
     unseen = {"GoEmotions": read("sentiment/goemotions_test.csv")[::3], "foreign": sentiment_cases("foreign")}
     for name, rows in unseen.items():
