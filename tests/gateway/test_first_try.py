@@ -30,6 +30,7 @@ SCHEMA = {
     },
 }
 PACKAGE = '{\n  "version": "1.10"\n}\n'
+HEDGE = 'def text(x):\n    return x["content"] if isinstance(x, dict) else x\n'
 READ = f'call("m.read_file", result={mock_upstream.text(PACKAGE)!r})'
 
 
@@ -148,6 +149,10 @@ def test_a_tools_arguments_may_stand_beside_its_id():
             '[1,{"version":"1.10"}]',
         ),
         ('READ.count("\\n")', "3"),
+        (HEDGE + "len(text(READ).splitlines())", "3"),
+        (HEDGE + 'text(call("m.echo", content=" a ")).strip()', "a"),
+        ('r = READ\nt = r.get("content") if isinstance(r, dict) else r\nlen(t.splitlines())', "3"),
+        ('def version(x):\n    return x["version"]\nversion(READ).strip()', "1.10"),
         ('Counter("aab").most_common(1)', '[["a",2]]'),
     ],
 )

@@ -111,7 +111,7 @@ class _Script:
             if isinstance(step, Sleep):
                 await asyncio.sleep(step.seconds)
             else:
-                value = await self._make(step)
+                value = await self._make(sandbox, step)
         except _BadCallError as mistake:
             error = TypeError(str(mistake))
         except (ClairError, OSError) as failure:
@@ -120,7 +120,7 @@ class _Script:
         self._waiting_at, self._resumed_at = None, step.line
         return await sandbox.resume(value, error)
 
-    async def _make(self, step: ToolCall) -> object:
+    async def _make(self, sandbox: Sandbox, step: ToolCall) -> object:
         if len(self._calls) >= MAX_CALLS:
             raise ScriptError(f"a script may make {MAX_CALLS:,} calls", step.line)
         tool, arguments, shown = await asyncio.to_thread(_read_call, step)
@@ -137,7 +137,7 @@ class _Script:
             cause = f"a fault in CLAIR ({type(error).__name__}). Its log has the details."
             raise ScriptError(cause, step.line) from None
         if isinstance(value, Parsed):
-            value = value.text if step.as_text else value.value
+            value = sandbox.in_its_form(value, step)
         log.state, log.result = "done", clip(sketch(value), 600)
         return value
 

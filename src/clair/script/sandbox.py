@@ -12,6 +12,7 @@ import psutil
 import pydantic_monty as monty
 
 from clair.errors import ClairError
+from clair.script.results import Parsed
 from clair.script.source import LENIENT, PRELUDE, ScriptSource, read_source
 from clair.script.values import as_json
 
@@ -96,6 +97,10 @@ class Sandbox:
     @property
     def printed(self) -> str:
         return self._printed.output
+
+    def in_its_form(self, result: Parsed, step: ToolCall) -> object:
+        wrapped = isinstance(result.value, dict) and not self._source.wrapper_keys.isdisjoint(result.value)
+        return result.text if step.as_text and not wrapped else result.value
 
     async def start(self) -> Step:
         return await self._step(

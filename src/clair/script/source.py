@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 
 PRELUDE = """
 import collections, csv, itertools, json, math, re, statistics
@@ -31,6 +31,7 @@ async def _ga(*results, return_exceptions=False):
 LENIENT = {"json.loads": "_ld", "asyncio.gather": "_ga"}
 """Functions that would refuse a result of `call`, which is already parsed and needs no `await`."""
 _MAX_CHARACTERS = 100_000
+_HEDGE_NODES = 150
 _TEXT_METHODS = set(dir(str)) - set(dir(list))
 _TEXT_ARGUMENTS = ("content", "text")
 
@@ -41,6 +42,8 @@ class ScriptSource:
     """With lenient functions in place. Every byte keeps its offset."""
     text_calls: frozenset[int] = frozenset()
     """The offsets of the calls whose result is used as a string, and so must not be parsed."""
+    wrapper_keys: frozenset[str] = frozenset()
+    """Where the script would look for that string in an object. An object with such a key stays parsed."""
 
 
 def read_source(code: str) -> ScriptSource:
@@ -65,7 +68,7 @@ def read_source(code: str) -> ScriptSource:
             text_calls.add(start)
         elif name in LENIENT and callee.lineno == callee.end_lineno and length >= len(LENIENT[name]):
             data[start : start + length] = LENIENT[name].ljust(length).encode()
-    return ScriptSource(data.decode(), frozenset(text_calls))
+    return ScriptSource(data.decode(), frozenset(text_calls), frozenset(uses.wrapper_keys))
 
 
 class _Uses:
@@ -73,6 +76,8 @@ class _Uses:
 
     def __init__(self, tree: ast.AST) -> None:
         self._parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+        self.wrapper_keys: set[str] = set()
+        self._functions = {node.name: node for node in self._parents if isinstance(node, ast.FunctionDef)}
         self._imported: dict[str, str] = {}
         self._bindings: dict[str, int] = defaultdict(int)
         self._reads: dict[str, list[ast.AST]] = defaultdict(list)
@@ -95,14 +100,33 @@ class _Uses:
                 return f"{self.full_name(module)}.{name}"
         return ""
 
-    def is_text(self, node: ast.AST) -> bool:
+    def is_text(self, node: ast.AST, *, hedged: bool = False) -> bool:
         """Say whether some use of a value needs a string, and none needs parsed JSON."""
+        uses = [node]
         match self._parents[node]:
             case ast.Await() as awaited:
-                return self.is_text(awaited)
+                return self.is_text(awaited, hedged=hedged)
             case ast.Assign(targets=[ast.Name(id=name)]) if self._bindings[name] == 1:
-                return {self._needs_text(read) for read in self._reads[name]} - {None} == {True}
-        return bool(self._needs_text(node))
+                uses = self._reads[name]
+        needs = {(not hedged and self._is_unwrapped(use)) or self._needs_text(use) for use in uses}
+        return needs - {None} == {True}
+
+    def _is_unwrapped(self, node: ast.AST) -> bool:
+        """Say whether a value becomes a string by way of `x["content"] if isinstance(x, dict) else x`."""
+        outer, hedge = self._parents[node], None
+        if isinstance(outer, ast.Call) and isinstance(outer.func, ast.Name):
+            hedge = self._functions.get(outer.func.id)
+        while not hedge and isinstance(outer, ast.Call | ast.Subscript | ast.Attribute):
+            outer = self._parents[outer]
+        choice = hedge or (outer if isinstance(outer, ast.IfExp) else None)
+        parts = list(islice(ast.walk(choice), _HEDGE_NODES + 1)) if choice else []
+        tests_type = any(isinstance(part, ast.Name) and part.id == "isinstance" for part in parts)
+        if not tests_type or len(parts) > _HEDGE_NODES or not self.is_text(outer, hedged=True):
+            return False
+        self.wrapper_keys |= {
+            p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)
+        }
+        return True
 
     def _needs_text(self, node: ast.AST) -> bool | None:
         """Return None for a use that takes either."""
