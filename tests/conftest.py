@@ -1,3 +1,4 @@
+import importlib
 import os
 import subprocess
 import sys
@@ -8,6 +9,8 @@ from hypothesis import settings
 
 import clair  # noqa: F401  (sets the telemetry switches before any test loads a library)
 
+# The hub's client reads its folders once, and that must not be while a test has set scratch ones.
+importlib.import_module("huggingface_hub.constants")
 os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

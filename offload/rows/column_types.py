@@ -23,6 +23,9 @@ EXACT_DIGITS = 15
 _CODE_DIGITS = 12
 """From this length on, bare digits are a barcode, an account or a card."""
 _CODE_WORDS = frozenset("phone telephone tel mobile fax zip postcode postal plz version sku isbn".split())  # noqa: SIM905
+_DATE_WORDS = frozenset("date day datum fecha created updated opened closed due".split())  # noqa: SIM905
+_DAY_NUMBER = re.compile(r"[2-5]\d{4}(?:\.\d+)?")
+"""From 1954 to 2064."""
 _ENOUGH = 0.75
 _SYMBOL = re.compile(r"[A-Z]{0,2}[$€£¥₹₩₽]|[A-Z]{3}|%")
 _DURATION = re.compile(r"(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
@@ -131,8 +134,11 @@ class _Tally:
         """The most decimal places, with each mark."""
         self._symbols: set[tuple[str, bool]] = set()
         self._seen: set[str] = set()
+        self._day_numbers = 0
 
     def add(self, cell: object, count: int = 1) -> None:
+        if isinstance(cell, str | int | float) and _DAY_NUMBER.fullmatch(str(cell)):
+            self._day_numbers += count
         if isinstance(cell, str):
             if not is_missing(cell):
                 self.kinds[self._add_text(cell.strip(), count)] += count
@@ -240,6 +246,8 @@ class _Tally:
         elif seen & {"fraction", "power"} or decimals > 4 or shown == "0":
             shown = ""
         note = "holds fractions: 12% is 0.12" if symbol == "%" else ""
+        if self._day_numbers == self.kinds["number"] and _DATE_WORDS.intersection(words(name)):
+            note = "may hold a spreadsheet's day numbers, whose dates are DATE '1899-12-30' + floor(n)::INT"
         return ColumnType("integer" if whole else "number", strays, shown, decimal_mark=mark, note=note)
 
     def _date_type(self, strays: int, orders: set[bool]) -> ColumnType:

@@ -11,7 +11,7 @@ from clair.errors import ClairError, InputError, NotFoundError
 from clair.offload.rows import inline
 from clair.offload.rows.export import write_rows
 from clair.offload.rows.formats import read_path, read_unnamed
-from clair.offload.rows.json_document import read_json_list
+from clair.offload.rows.json_document import read_json_list, unframed
 from clair.offload.rows.records import records_in
 from clair.offload.rows.sheet import Sheets
 from clair.offload.rows.source import Source
@@ -56,14 +56,14 @@ class Tables:
         if part is None:
             return self.open(data)
         if isinstance(data, str):
-            return read_json_list(Source.of_text(data, self._store.text(data)), part)
+            return read_json_list(Source.of_text(data, unframed(self._store.text(data))), part)
         if data.suffix.lower() == ".json":
             return read_json_list(Source.of_file(data.name, self._roots().resolve(data)), part)
         return self.open(data, part)
 
     def open_handle(self, handle: str) -> Table:
         if self._store.entry(handle).kind == "text":
-            return read_unnamed(Source.of_text(handle, self._store.text(handle)))
+            return read_unnamed(Source.of_text(handle, unframed(self._store.text(handle))))
 
         return Table.of(handle, lambda: (row for row in self._store.rows(handle)))
 

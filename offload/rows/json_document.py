@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TextIO
 
 from clair.errors import InputError, LimitError
@@ -14,6 +15,8 @@ MAX_VALUE_CHARS = 100_000_000
 """A list is streamed item by item. Any other value is read whole, at several times its size in memory."""
 _BLOCK = 1 << 20
 _SPACE = re.compile(r"\s*")
+_FRAME_CHARS = 1_000
+_OPENING = re.compile(r'\{\s*"|\[\s*\{')
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -25,6 +28,20 @@ def read_json(source: Source) -> Table:
             yield from file_rows(_items(_Scanner(stream, source.name), notes), source.name)
 
     return Table.of(source.name, rows, notes)
+
+
+def unframed(text: str) -> str:
+    """Return the JSON of a tool's result that has a few words or a code fence around it, or else the text."""
+    if (opening := _OPENING.search(text, 0, _FRAME_CHARS)) and opening.start():
+        with suppress(ValueError, RecursionError):
+            end = _DECODER.raw_decode(text, opening.start())[1]
+            after = text[end:]
+            # A CSV file can have JSON in a cell, and a log on some of its lines.
+            before = text[: opening.start()]
+            alone = before.endswith(("\n", ": ")) and "[" not in before and not _OPENING.search(after)
+            if alone and len(after) <= _FRAME_CHARS and end - opening.start() > len(text) / 2:
+                return text[opening.start() : end]
+    return text
 
 
 def read_json_list(source: Source, name: str) -> Table:

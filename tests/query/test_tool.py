@@ -156,6 +156,31 @@ def test_stored_csv_and_one_of_several_lists_are_tables(engine):
     assert rows(engine, "FROM t", t=f"{handle}#data.teams") == [[2]]
 
 
+@pytest.mark.parametrize("frame", ["Found 3 issues:\n```json\n{}\n```\n", "Result: {}\nPage 1 of 1."])
+def test_stored_json_with_words_around_it_is_a_table(engine, frame):
+    records = json.dumps([{"id": n, "state": "open"} for n in range(3)], indent=1)
+    assert rows(engine, "SELECT sum(id) FROM t", t=engine.store.put(frame.format(records))) == [[3]]
+
+
+def test_json_lines_in_a_list_or_a_cell_are_not_taken_for_the_whole(engine):
+    record = json.dumps({"id": 1, "state": "a long one, which takes most of the text"})
+    for text, count in ((f"[\n {record},\n 7]", 2), (f"[7, {record}]", 2), (f"id\tdata\n1\t{record}\n", 1)):
+        assert rows(engine, "SELECT count(*) FROM t", t=engine.store.put(text)) == [[count]]
+    assert engine.queries.run("FROM t", {"t": engine.store.put(text)}).data["columns"] == ["id", "data"]
+
+
+def test_a_log_with_json_lines_stays_lines(engine):
+    log = 'got {"id": 1, "state": "a long one, which takes most of the text"}\ngot {"id": 2}\nend\n'
+    assert rows(engine, "SELECT count(*) FROM t", t=engine.store.put(log)) == [[3]]
+
+
+def test_a_spreadsheets_day_numbers_are_named(engine, root):
+    (root / "t.csv").write_text("due date,salary\n45306,45306\n45400,52000\n")
+    (note,) = engine.queries.run("FROM t", {"t": "t.csv"}).data["notes"]
+    assert note.startswith('t."due date" may hold a spreadsheet\'s day numbers')
+    assert rows(engine, "SELECT DATE '1899-12-30' + floor(#1)::INT FROM t", t="t.csv")[0] == ["2024-01-15"]
+
+
 def test_a_job_that_lacks_rows_is_refused(engine, monkeypatch):
     monkeypatch.setattr(queries, "patience", ContextVar("patience", default=0.1))
     stored, state = (

@@ -45,7 +45,7 @@ class Cut:
     def text(self, handle: str | None) -> str:
         """`handle` is None where the original could not be stored."""
         ending = f"{self.way_back} clair get {handle}" if handle else _NOT_KEPT
-        return f"{self.kept}\n… {self.extent} {ending}"
+        return f"{self.kept}\n… {self.extent if handle else self.extent.removesuffix(_QUERY)} {ending}"
 
 
 def fits(data: bytes, budget: int) -> bool:
@@ -79,7 +79,6 @@ def shrink(data: bytes, budget: int, *, automatic: bool = False) -> Cut | None:
         return replace(first_page(whole, budget), kind="records")
     if kind == "document" and holds_a_report(data):
         kind = "log"
-    # Only an output that is JSON and nothing else can be read as a table.
     advice = _QUERY if kind == "json" and budget >= _QUERY_BUDGET else ""
     kept = _SHRINKERS[kind](data, room - tokens.count(advice))
     if kept is None:
