@@ -17,7 +17,7 @@ ONE_COLUMN = "\x1f"
 _VOTING_LINES = 200
 _MOST_PARTS = 20
 
-Record = tuple[int, list[str]]
+Numbered = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def with_escapes(source: Source, dialect: Dialect) -> Dialect:
     return max(candidates, key=lambda candidate: sum(fit(candidate, line) for line in voters))
 
 
-def records(source: Source, dialect: Dialect) -> Generator[Record, None, None]:
+def records(source: Source, dialect: Dialect) -> Generator[Numbered, None, None]:
     """Yield each record with the number of its first line."""
     csv.field_size_limit(max(MAX_CELL_CHARS, csv.field_size_limit()))
     taken: list[str] = []
@@ -106,13 +106,13 @@ def records(source: Source, dialect: Dialect) -> Generator[Record, None, None]:
             taken.clear()
 
 
-def whole_rows(lines: Iterable[Record], dialect: Dialect) -> Iterator[Record]:
+def whole_rows(lines: Iterable[Numbered], dialect: Dialect) -> Iterator[Numbered]:
     """Mend the rows that have too few cells, where that gives them just the usual number.
 
     A spreadsheet that took a row for one cell saves it in quotation marks. A database's export leaves
     line breaks bare, and then only the first part of a row starts with its number.
     """
-    parts: list[Record] = []
+    parts: list[Numbered] = []
     for line in lines:
         if len(line[1]) >= dialect.width and not parts:
             yield line
