@@ -34,7 +34,7 @@ long look lot lousy love make making maybe minute mistake month need new overall
 pretty probably problem product purchase quite real really recommend right ridiculous sadly said say second
 seriously simply star stupid suck sure terrible thing think thought time today told took totally tried truly
 try twice unacceptable unfortunately unhappy use useless want waste way week went work worse worst worth year
-guy hrs min please tell yes
+guy hrs min please tell yes anytime enjoy lame literally needless pathetic seen
 """
 
 

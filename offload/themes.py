@@ -11,7 +11,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from clair.errors import ModelError
@@ -26,6 +26,10 @@ _ALIKE = 0.52
 _APART = 1.6
 """A theme's word is at least this many times as common in the negative rows as in the others."""
 _EVERYWHERE = 0.95
+_THIN = 0.4
+"""Where such words cover less of the negative rows, what all rows judge counts too."""
+_ASPECT = (0.04, 0.145)
+"""That is in at least this share of the negative rows, and at most this of all: more is their subject."""
 _EXCERPT = 100
 
 
@@ -47,16 +51,47 @@ def find_themes(sample: list[Complaint], total: int) -> list[dict[str, Any]]:
     sure = {row for row in negative if sample[row].sure}
     least = max(2, len(sure) // 200)
 
-    def sets_apart(stem: str) -> bool:
+    def is_as_common(stem: str, times: float) -> bool:
         """One mention elsewhere is let pass, so that a few other rows cannot veto a theme."""
         elsewhere = (len(uses[stem]) - len(rows[stem]) - 1) / max(1, len(sample) - len(negative))
-        return len(rows[stem]) / len(negative) >= _APART * elsewhere
+        return len(rows[stem]) / len(negative) >= times * elsewhere
 
-    common = [stem for stem in rows if len(rows[stem] & sure) >= least and sets_apart(stem)]
-    common.sort(key=lambda stem: (-len(rows[stem]), stem))
+    used = sorted(
+        (stem for stem in rows if len(rows[stem] & sure) >= least), key=lambda s: (-len(rows[s]), s)
+    )
+    common = [stem for stem in used if is_as_common(stem, _APART)]
     # A word in every row, such as a form's label, tells no complaint from another.
-    telling = [stem for stem in common if len(uses[stem]) <= max(_EVERYWHERE * len(sample), 2 * least)]
-    stems = (telling or common)[:_CANDIDATES]
+    stems = [
+        stem for stem in common if len(uses[stem]) <= max(_EVERYWHERE * len(sample), 2 * least)
+    ] or common
+    of_stems = partial(_themes, sample, total, rows, spelling, least)
+    themes = of_stems(stems[:_CANDIDATES])
+    if sum(theme["count"] for theme in themes) >= _THIN * total:
+        return themes
+    # Guests blame the food and the service about as often as they praise them.
+    aspects = [
+        stem
+        for stem in used
+        if len(rows[stem]) >= max(_ASPECT[0] * len(negative), 2 * least)
+        and len(uses[stem]) <= _ASPECT[1] * len(sample)
+        and is_as_common(stem, 1 / _APART)
+    ]
+    return (
+        of_stems([stem for stem in used if stem in {*stems[:_CANDIDATES], *aspects}]) if aspects else themes
+    )
+
+
+def _themes(
+    sample: list[Complaint],
+    total: int,
+    rows: dict[str, set[int]],
+    spelling: dict[str, str],
+    least: int,
+    stems: list[str],
+) -> list[dict[str, Any]]:
+    """`rows` has the negative rows that use each stem, and `stems` the candidates, the commonest first."""
+    negative = {row for row, complaint in enumerate(sample) if complaint.negative}
+    sure = {row for row in negative if sample[row].sure}
     alike = _likeness([spelling[stem] for stem in stems])
 
     groups: list[list[int]] = []

@@ -18,7 +18,7 @@ from clair.offload.breakdown import Breakdown
 from clair.offload.jobs.batches import Batches
 from clair.offload.jobs.input import JobInput, handle_in, is_users_code
 from clair.offload.jobs.readings import Readings
-from clair.offload.jobs.state import JobState, Status
+from clair.offload.jobs.state import MOST_FURTHER, JobState, Status
 from clair.offload.jobs.store import JobStore
 from clair.offload.pool import Pool
 from clair.offload.pool.worker import cause_of
@@ -103,6 +103,8 @@ class Job:
         state.ran_on, state.by = state.ran_on if state.earlier else given.description(), list(given.by)
         if not state.options.get("sheet") and len(given.table.sheets) > max(1, len(given.table.sheets_read)):
             state.sheets = list(given.table.sheets)
+        read = {*given.work.options.columns, *given.work.features, *given.by}
+        state.further = [name for name in given.table.columns if name not in read][: MOST_FURTHER + 1]
         if state.source is None:
             state.inline = given.table.path is None and not handle_in(data)
             state.source = given.source(self._store, data)

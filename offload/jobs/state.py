@@ -11,6 +11,7 @@ from clair.reply import Reply, compact_json
 Status = Literal["done", "running", "failed", "cancelled", "interrupted"]
 FORMAT = 1
 REPLY_TOKENS = 950
+MOST_FURTHER = 10
 _MOST_NOTES = 4
 _MOST_SHEETS = 12
 
@@ -59,6 +60,8 @@ class JobState:
     """The handle of what the model computed."""
     model: str | None = None
     """The model that suits the rows' language."""
+    further: list[str] = field(default_factory=list)
+    """The first of the input's columns that the job does not read."""
     format: int = FORMAT
 
     def reply(self, handle: str) -> Reply:
@@ -99,7 +102,7 @@ class JobState:
             judge = self._asking(again)
             if "by_handle" in self.summary:
                 judge += f"All values of `by`: clair get {self.summary['by_handle']}. "
-            judge += "clair.query runs SQL on the handle. "
+            judge += f"clair.query runs SQL on the handle{self._further()}. "
             return f"{judge}All rows ({self.rows:,}), with their answers: clair get {handle}"
         if self.status == "failed" and not self.rows_done:
             return "Mend the cause and run the job again, or do the work yourself."
@@ -110,6 +113,13 @@ class JobState:
             return ""
         names = compact_json([_short(name, 20) for name in self.sheets[:_MOST_SHEETS]])
         return f'Only one sheet was read. For more, call again with options such as {{"sheet":{names}}}. '
+
+    def _further(self) -> str:
+        """Name columns for a query, which would otherwise take a call to learn them."""
+        if not self.further:
+            return ""
+        names = [_short(name, 10) for name in self.further[:MOST_FURTHER]]
+        return f", which also has {compact_json(names + ['…'] * (len(self.further) > MOST_FURTHER))}"
 
     def _asking(self, again: str) -> str:
         how = f'{again} {{"answers":{{"ROW":"LABEL"}}}}. '
@@ -127,7 +137,12 @@ class JobState:
     def room_for_summary(self, handle: str) -> int:
         """Return the tokens that the rest of the reply leaves."""
         advice_tokens = 125 if "clair_label" in self.added else 85
-        return REPLY_TOKENS - cost(self.first_line(handle)) - advice_tokens - tokens.count(self._unread())
+        return (
+            REPLY_TOKENS
+            - cost(self.first_line(handle))
+            - advice_tokens
+            - tokens.count(self._unread() + self._further())
+        )
 
 
 def _brief(value: str | list[str]) -> str | list[str]:

@@ -84,3 +84,10 @@ def test_handles_brands_and_words_that_all_rows_share_make_no_theme():
         "das",
     }
     assert [theme["count"] for theme in found] == [10] * len(found)
+
+
+def test_what_is_blamed_as_often_as_praised_is_a_theme_where_little_else_is():
+    rows = [Complaint("So so.", True, negative) for negative in (True, False) for _ in range(80)]
+    rows += [Complaint("The service was poor.", True)] * 10 + [Complaint("Great service.", True, False)] * 10
+    rows += [Complaint("A dirty table.", True)] * 3
+    assert [theme["count"] for theme in themes.find_themes(*sample_of(rows))] == [10, 3]

@@ -298,6 +298,11 @@ def test_a_column_that_is_to_differ_is_not_compared(engine):
     assert candidate["options"]["columns"] == ["name"]
 
 
+def test_a_reply_names_the_columns_that_a_query_can_use(engine, root):
+    assert 'also has ["id","airline",' in engine.jobs.offload("sentiment", root / "f.csv").text
+    assert "also has" not in engine.jobs.offload("sentiment", ["Fine", "Late"]).text
+
+
 def test_a_weekly_figure_is_not_given_as_one_of_all_rows(engine, root):
     save(
         root / "d.csv",
