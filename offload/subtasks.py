@@ -9,6 +9,13 @@ from clair.manifest.model import Manifest
 
 SENTIMENTS = ("negative", "neutral", "positive")
 SIDES = ("negative", "positive")
+_SHORT_NAMES = {
+    "entities": "entity",
+    "anomalies": "anomaly",
+    "spelling": "spell",
+    "classes": "text_classification",
+}
+"""Those of the tool's description that are no word of an id."""
 _LABEL: dict[str, Any] = {"clair_label": None, "clair_confidence": None, "clair_uncertain": False}
 
 
@@ -126,6 +133,9 @@ def find_subtask(manifest: Manifest, name: str) -> Subtask:
     """Return a subtask by its id, in any letter case and with any separator, or by the start of its id."""
     known = subtasks_of(manifest)
     wanted = "_".join(name.casefold().replace("-", " ").split())
+    wanted = (
+        wanted if wanted in map(str.casefold, known) or name in known else _SHORT_NAMES.get(wanted, wanted)
+    )
     exact = [subtask for id, subtask in known.items() if id == name or id.casefold() == wanted]
     found = exact or [subtask for id, subtask in known.items() if wanted and f"_{wanted}_" in f"_{id}_"]
     if len(found) == 1 or exact:

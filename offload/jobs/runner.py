@@ -4,10 +4,11 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from clair.callers import http_session
-from clair.errors import AccessError, InputError, LimitError, NotFoundError
+from clair.errors import AccessError, ClairError, InputError, LimitError, NotFoundError
 from clair.manifest.model import Manifest
 from clair.offload.backends import Spec, choose
 from clair.offload.breakdown import Focus
@@ -19,7 +20,7 @@ from clair.offload.jobs.state import JobState
 from clair.offload.jobs.store import JobStore
 from clair.offload.matching.tables import lasting, open_against
 from clair.offload.pool import Placement, Pool
-from clair.offload.rows.data import OpenRows
+from clair.offload.rows.data import OpenRows, name_in
 from clair.offload.rows.table import Table
 from clair.offload.subtasks import find_subtask
 from clair.roots import Roots
@@ -83,6 +84,9 @@ class JobRunner:
             request = request_key(self._roots(), options.against, request)
             settings["against"] = lasting(options.against, self.open_rows, self.stored.store)
         state = JobState(subtask.id, str(choice.spec), settings, request, focus=focus or {})
+        if not given and (name := name_in(data)):
+            with suppress(ClairError, OSError, ValueError):  # Opening it says what is wrong.
+                state.source = str(self._roots().resolve(name))
         if "clair_label" in subtask.empty:
             # One user of a shared server must not inherit the answers of another.
             state.series = request_key(self._roots(), data, subtask.id, http_session.get())

@@ -5,6 +5,7 @@ import json
 import random
 import re
 from collections import Counter
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -17,6 +18,9 @@ from clair.cli.offload import print_job
 from clair.engine.engine import Engine
 from clair.errors import LimitError
 from clair.offload.jobs import input as job_input
+from clair.offload.jobs.options import parse_options
+from clair.offload.subtasks import find_subtask
+from clair.router import tool_list
 
 HELD_BACK = "prefer_ml_offload is false"
 AIRLINES = ["Virgin America"] * 250 + ["United"] * 60 + ["Delta"] * 40
@@ -301,6 +305,19 @@ def test_a_column_that_is_to_differ_is_not_compared(engine):
 def test_a_reply_names_the_columns_that_a_query_can_use(engine, root):
     assert 'also has ["id","airline",' in engine.jobs.offload("sentiment", root / "f.csv").text
     assert "also has" not in engine.jobs.offload("sentiment", ["Fine", "Late"]).text
+
+
+def test_each_subtask_of_the_tools_description_is_known(engine):
+    source = Path(tool_list.__file__).read_text("utf-8")
+    names = re.findall(r"\w+", re.search(r"Subtasks: (sentiment,[^.]+)", source)[1])
+    assert len({find_subtask(engine.source.current(), name).id for name in names}) == len(names) > 5
+
+
+def test_a_job_that_fails_at_once_keeps_its_file(engine, root):
+    runner = engine.jobs.runner
+    handle = runner.start("regex", "f.csv", parse_options({"pattern": "("}))
+    state = runner.state(handle, None)
+    assert (state.status, state.source) == ("failed", str(root / "f.csv"))
 
 
 def test_a_weekly_figure_is_not_given_as_one_of_all_rows(engine, root):
