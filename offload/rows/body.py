@@ -9,11 +9,13 @@ from functools import cached_property
 from itertools import islice
 
 from clair.offload.rows.cells import cell_text, is_blank, is_missing, is_value, number_of, number_parts
-from clair.offload.rows.header import Cells, Line, column_at, filled, holds_values
+from clair.offload.rows.header import Cells, Line, column_at, filled, holds_values, is_sentence
 
 _MOST_FOOTERS = 6
 _SUMMED_COLUMNS = 3
 _LONGEST_LABEL = 60
+_SECOND_TABLE = "the header of a second table"
+_SECTION = "a section's heading"
 _TOTAL_WORDS = (
     r"(?:grand |sub-?)?totals?|sum|(?:zwischen|gesamt)?summe|gesamt(?:ergebnis)?|totale|totaal"
     r"|合计|合計|小计|小計|итого|всего"
@@ -40,15 +42,21 @@ class Body:
     """A workbook's lines with a formula that sums up the cells above."""
     skipped: dict[int, str] = field(default_factory=dict)
     """What each line that has been left out is."""
+    doubts: dict[str, int] = field(default_factory=dict)
+    """What some lines that were kept may be instead of rows, with the first of each kind."""
 
     def data(self) -> Generator[Line, None, None]:
         last: deque[Line] = deque()
         name, width, is_first = self.header[-1] if self.header else None, self.width, True
+        previous: Line = 0, ()
         for line in self.lines():
             number, cells = line
             is_full = len(cells) == width > 2 and all(cells) and cells[-1] != name
             if (not is_full or number in self.summing) and self._stands_between(line):
                 continue
+            if self.header:
+                self._doubt(previous, line)
+            previous = line
             if is_first:
                 is_first = False
                 yield line
@@ -64,6 +72,26 @@ class Body:
         self.skipped |= {number: "totals" for number, _ in lines[end:notes]}
         self.skipped |= {number: "a footnote" for number, _ in lines[notes:]}
         yield from lines[:end]
+
+    def _doubt(self, previous: Line, line: Line) -> None:
+        """Note a line that reads like a header after a gap, or like a lone heading above fuller rows."""
+        (above, cells_above), (number, cells) = previous, line
+        if above and number > above + 1 and _SECOND_TABLE not in self.doubts:
+            names = filled(cells)
+            if len(names) > 1 and not any(map(is_value, names)) and self._names_figures(cells):
+                self.doubts[_SECOND_TABLE] = number
+        if self.width > 2 and cells_above and not any(cells_above[self._margin + 1 :]):
+            lone = filled(cells_above)
+            if len(lone) == 1 and len(filled(cells)) > 2 and not (is_value(lone[0]) or is_sentence(lone[0])):
+                self.doubts.setdefault(_SECTION, above)
+
+    def _names_figures(self, cells: Cells) -> bool:
+        places = [place for place in self._value_places if place < len(cells)]
+        return any(not is_missing(cells[place]) for place in places)
+
+    @cached_property
+    def _value_places(self) -> list[int]:
+        return [place for place in range(self.width) if holds_values(place, self.head)]
 
     def _stands_between(self, line: Line) -> bool:
         """Say whether a line gives subtotals, or repeats the header as joined exports do."""
@@ -126,7 +154,7 @@ class Body:
 
         This reads all lines once more, so it is asked only when such a line is met.
         """
-        places = [place for place in range(self.width) if holds_values(place, self.head)]
+        places = self._value_places
         candidates = (
             (number, cells, _has_total(cells) or self._is_bare(cells)) for number, cells in self.lines()
         )

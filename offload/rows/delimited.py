@@ -41,11 +41,11 @@ def read_delimited(source: Source) -> Table:
     return table
 
 
-def ends_with_data(path: Path, separator: str) -> bool:
-    """Say whether a standard CSV file surely has no footer, and does not repeat its first line."""
+def holds_only_data(path: Path, separator: str, header_lines: int) -> bool:
+    """Say whether a standard CSV file surely has no footer, and does not repeat its header."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        first = data.readline().removeprefix(codecs.BOM_UTF8)
-        if data.find(first, data.tell()) >= 0:
+        above = [data.readline().removeprefix(codecs.BOM_UTF8) for _ in range(header_lines)]
+        if above and data.find(above[-1], data.tell()) >= 0:
             return False
         file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
         _, *lines = file.read().splitlines()

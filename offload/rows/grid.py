@@ -70,7 +70,7 @@ class Grid:
     @property
     def is_plain(self) -> bool:
         """Whether each place of a row is a column, and each line that was read is a row."""
-        return len(self._columns) == self._width and not self.skipped
+        return len(self._columns) == self._width and not (self.skipped or self._body.doubts)
 
     def table(self) -> Table:
         def rows() -> Rows:
@@ -103,6 +103,9 @@ class Grid:
             first, *rest = sorted(number for number, what in self.skipped.items() if what == kind)
             more = f"and {len(rest):,} more, which give" if rest else "which gives"
             add_note(self._notes, f"skipped line {first}, {more} {kind}")
+        for kind, number in self._body.doubts.items():
+            if number not in self.skipped:
+                add_note(self._notes, f"line {number} was read as a row, but may be {kind}")
 
     def _rejoined(self, cells: Cells) -> Cells:
         """Join a text that its unquoted separators have split, if the spaces after them show where."""

@@ -215,6 +215,12 @@ def test_a_title_is_skipped(tmp_path, monkeypatch):
     assert way_of(path, monkeypatch) == ("direct", {"id": [1, 3], "amount": [2, 4]})
 
 
+def test_a_header_that_is_repeated_far_below_a_title_is_no_row(tmp_path, monkeypatch):
+    path = tmp_path / "t.csv"
+    path.write_text("Sales report,\n\n" + ("id,amount\n" + "1,2\n" * 300) * 2)
+    assert way_of(path, monkeypatch) == ("readers", {"id": [1] * 600, "amount": [2] * 600})
+
+
 def test_a_typed_column_settles_the_spelling_of_another(tmp_path, monkeypatch):
     path = tmp_path / "t.csv"
     path.write_text("price;sold\n1,5;1.234\n2,25;950\n")
