@@ -1,5 +1,6 @@
 """Hand an output to the shrinker of its kind, and end the result with the way back to the original."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,9 +11,10 @@ from clair.shrink.document import shrink_document
 from clair.shrink.json_data import shrink_framed_json, shrink_json
 from clair.shrink.kinds import Kind, holds_a_report, holds_records, kind_of
 from clair.shrink.log import shrink_log
-from clair.shrink.records import record_start
-from clair.shrink.references import paging_line
+from clair.shrink.records import has_free_text, record_start
+from clair.shrink.references import paging_lines, start_of
 from clair.shrink.search import shrink_search
+from clair.shrink.summary import summaries
 
 MIN_BUDGET = 50
 _HANDLE_TOKENS = 19
@@ -22,6 +24,9 @@ _NOT_KEPT = "The rest could not be kept: CLAIR's store is full or damaged. Ask f
 _QUERY = " clair.query runs SQL on the handle."
 _QUERY_BUDGET = 300
 """In a smaller budget, the advice would push out too much."""
+_TAIL_BYTES = 6_000
+_LAST_LINE = 100
+"""A last line this short may be an outcome, in words that no pattern knows."""
 _MAYBE_A_FILE = ("document", "other")
 
 _SHRINKERS: dict[Kind, Callable[[bytes, int], str | None]] = {
@@ -92,13 +97,12 @@ def shrink(data: bytes, budget: int, *, automatic: bool = False) -> Cut | None:
 def first_page(data: bytes, budget: int, *, verbatim: bool = False) -> Cut:
     """Return the start of `data`, unaltered, with the offset at which it goes on.
 
-    Unless it is a file's text, it ends with a whole record, and a cursor at its end is passed on.
+    Unless it is a file's text, it ends with a whole record, and its cursor or its outcome is passed on.
     """
     text = data.decode(errors="replace")
     start = None if verbatim else record_start(data)
     total = sum(1 for _ in start.finditer(data)) if start else 0
-    cursor = None if verbatim else paging_line(text)
-    ending = f" It ends with {cursor} ." if cursor and tokens.count(cursor) < budget // 3 else ""
+    ending = "" if verbatim else _ending(data, start, budget // 3)
 
     def page(kept: str, offset: int, shown: int) -> Cut:
         left = (
@@ -118,7 +122,25 @@ def first_page(data: bytes, budget: int, *, verbatim: bool = False) -> Cut:
     line_end = kept.rfind("\n")
     if line_end > len(kept) // 2:
         return page(kept[:line_end], line_end + 1, 0)
+    if len(whole_words := start_of(text, len(kept))) > len(kept) // 2:
+        kept = whole_words
     return page(kept, len(kept), 0)
+
+
+def _ending(data: bytes, start: re.Pattern[bytes] | None, room: int) -> str:
+    """Quote what an agent would otherwise page to the end for."""
+    tail = data[-_TAIL_BYTES:].decode(errors="replace")
+    lines = paging_lines(tail)
+    if not (start and has_free_text(start)):
+        lines += [line.decode(errors="replace").strip() for line in summaries(data)][-2:]
+    if not start and len(last := tail.rstrip().rpartition("\n")[2].strip()) <= _LAST_LINE:
+        lines.append(last)
+    kept = []
+    for line in filter(None, dict.fromkeys(lines)):
+        if (cost := tokens.count(line) + 6) <= room:
+            kept.append(line)
+            room -= cost
+    return f" Its end has: {' … '.join(kept)} ." if kept else ""
 
 
 def _room(budget: int, empty: Cut) -> int:

@@ -37,6 +37,8 @@ class _Limits:
     """Items of a list inside a record, or of a list of plain values."""
     records: int = 10**9
     depth: int = 100
+    paging: bool = True
+    """Paging fields outside the records are written whole, whatever they hold."""
 
 
 _STEPS = (
@@ -62,11 +64,11 @@ def shrink_json(data: bytes, budget: int) -> str | None:
     for limits in _STEPS:
         if text := writer.attempt(value, limits):
             return text
-    for depth in (100, 4, 2, 1):
+    for depth, paging in ((100, True), (4, True), (100, False), (4, False), (2, False), (1, False)):
         best, low, high = None, 1, budget // 6
         records = 1
         while low <= high:
-            if text := writer.attempt(value, replace(_FEWER, records=records, depth=depth)):
+            if text := writer.attempt(value, replace(_FEWER, records=records, depth=depth, paging=paging)):
                 best, low = text, records + 1 + records // 10
                 # Records cost about the same, so the room that is left says how many more will fit.
                 records = min(max(records * budget // writer.spent, low), high)
@@ -152,11 +154,25 @@ class _JsonWriter:
         return _enclose("{}", items, indent)
 
     def _field(self, key: str, value: Any, depth: int, indent: str | None) -> str:
+        if self._limits.paging and names_paging(key) and (whole := self._whole(value)):
+            return whole
         # A Link header has words between its links.
         short = type(value) is str and len(value) < self._budget
         if short and names_paging(key) and (is_opaque(value) or value.startswith("<http")):
             return self._note(value)
         return self._write(value, depth, indent)
+
+    def _whole(self, value: Any) -> str | None:
+        """Write a value without limits, unless it would take over half the budget."""
+        limits, left = self._limits, self._left
+        self._limits, self._left = _Limits(paging=False), self._budget * 2
+        try:
+            text = self._write(value, 0, None)
+        except _TooLongError:
+            return None
+        finally:
+            self._limits, self._left = limits, left
+        return self._spend(text) if tokens.count(text) <= self._budget // 2 else None
 
     def _records(self, records: list[Any], depth: int, indent: str) -> list[str]:
         """Write the first record wider, a field a line, as the shape of all. The others take a line each."""
@@ -180,10 +196,12 @@ class _JsonWriter:
         dropped: dict[str, None] = {}
         out = []
         shortest = self._left
+        among_records = replace(limits, paging=False)
         for done, number in enumerate(chosen):
             if done > 4 and shortest * (len(chosen) - done) > 1.5 * self._left:
                 raise _TooLongError
             record = records[number]
+            self._limits = limits if number in trailer else among_records
             if isinstance(record, dict):
                 kept = (narrow if number else wide) | paging
                 if limits.width < 10**9 and not kept.isdisjoint(record):
@@ -194,6 +212,7 @@ class _JsonWriter:
             else:
                 out.append(self._write(record, depth, None))
             shortest = min(shortest, len(out[-1]))
+        self._limits = limits
         if dropped:
             more = f" and {len(dropped) - 30:,} more" if len(dropped) > 30 else ""
             notes.append(f"fields left out: {', '.join(key[:40] for key in islice(dropped, 30))}{more}")

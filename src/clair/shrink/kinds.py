@@ -6,7 +6,7 @@ from typing import Literal
 
 from clair.shrink.records import has_free_text, record_start
 from clair.shrink.signals import pattern_set
-from clair.shrink.summary import holds_a_summary
+from clair.shrink.summary import summaries
 from clair.shrink.terminal import DIGITS, STAMP, without_colours, without_tags
 
 Kind = Literal["json", "diff", "search", "log", "records", "document", "other"]
@@ -104,7 +104,7 @@ def _by_lines(data: bytes) -> Kind:
         return "log"
     if written > half / 8 or count["cells"] > half:
         return "other"
-    if holds_a_summary(data):
+    if any(summaries(data)):
         return "log"
     if count["setting"] > half:
         return "other"

@@ -24,17 +24,23 @@ _ONE_LINE = re.compile(
     rb"^(?:(?:\* )?([0-9a-f]{7,40}\b|#\d+\b|[A-Z]{2,10}-\d+\b|\d+\. )|[-*] \S|[^|\n]*\| [^|\n]* \| )",
     re.MULTILINE,
 )
+# A line starts with a commit's hash, a revision, a ticket's key or a version, and other lines follow it.
+_HEADED = re.compile(
+    rb"^(?:[*|\\/ ]*\* [| ]*(?:commit )?|\[)?"
+    rb"([0-9a-f]{7,40}(?= |$)|r\d+ \||[A-Z]{2,10}-\d+\b|v?\d+\.\d+\.\d+(?=[] ]|$))",
+    re.MULTILINE,
+)
 
 
 def record_start(data: bytes) -> re.Pattern[bytes] | None:
     """Return what the first line of each record starts with, if `data` is records from start to end."""
     head, tail = data[:_SAMPLE_BYTES].splitlines(), data[-_SAMPLE_BYTES:].splitlines()[1:]
-    return _one_line_each(head, tail) or _labelled(head, tail)
+    return _one_line_each(head, tail) or _labelled(head, tail) or _headed(head, tail)
 
 
 def has_free_text(start: re.Pattern[bytes]) -> bool:
     """Say whether such records can quote a log at length, as a commit's message or a ticket does."""
-    return start.pattern[1:2].isalpha()
+    return start is _HEADED or start.pattern[1:2].isalpha()
 
 
 def _one_line_each(head: list[bytes], tail: list[bytes]) -> re.Pattern[bytes] | None:
@@ -58,11 +64,24 @@ def _labelled(head: list[bytes], tail: list[bytes]) -> re.Pattern[bytes] | None:
     if len(fields) < 2 or not starts:
         return None
     free = [line if line[:1].strip() and _label(line) not in fields else b"" for line in tail]
-    earlier, ending = free[: starts[-1]], list(filter(None, free[starts[-1] :]))
-    # What earlier records hold too belongs to the last record.
-    if len(ending) > 40 or _outcomes(ending) - _outcomes(earlier):
+    return None if _goes_on(free, starts[-1]) else re.compile(b"^" + re.escape(first), re.MULTILINE)
+
+
+def _headed(head: list[bytes], tail: list[bytes]) -> re.Pattern[bytes] | None:
+    for lines in (head, tail):
+        keys = {number: found[1] for number, line in enumerate(lines) if (found := _HEADED.match(line))}
+        if len(keys) < _FEWEST or len(set(keys.values())) < 0.9 * len(keys):
+            return None
+    if not any(map(_HEADED.match, head[:4])):
         return None
-    return re.compile(b"^" + re.escape(first), re.MULTILINE)
+    free = [line if line[:1].strip() and number not in keys else b"" for number, line in enumerate(tail)]
+    return None if _goes_on(free, max(keys)) else _HEADED
+
+
+def _goes_on(free: list[bytes], last_start: int) -> bool:
+    """Say whether more than a record follows the last start. What earlier records hold too is no more."""
+    ending = list(filter(None, free[last_start:]))
+    return len(ending) > 40 or bool(_outcomes(ending) - _outcomes(free[:last_start]))
 
 
 def _label(line: bytes) -> bytes:

@@ -10,11 +10,15 @@ _PAGING = frozenset(
     total offset after link links token truncated bookmark evaluated""".split()  # noqa: SIM905
 )
 _OPAQUE = re.compile(r"[!-~]+|[a-z][a-z+]*://\S+")
-_PAGING_LINE = re.compile(
-    r"""(?:next|cursor|continuation|page.?token)[\w ."'()-]{0,40}[:=] ?["'<]?[!-~]+""", re.IGNORECASE
+_RUN_TOGETHER = re.compile(r"^next|(?:token|cursor)$", re.IGNORECASE)
+_PAGING_WORDS = re.compile(
+    r"(?:\b|_)(?:next|cursor|continuation|(?:page|starting|skip).?token|has.more|more results|showing \d)"
+    r"|\b(?:offset|after|page|marker) ?[=:]",
+    re.IGNORECASE,
 )
 _CHARACTERS = "".join(chr(code) for code in range(33, 127) if chr(code) not in "\"'<>,")
-_TRAILER_LENGTH = 1_000
+_TRAILER_LENGTH = 1_500
+_TRAILER_LINES = 6
 
 
 def is_opaque(text: str) -> bool:
@@ -23,7 +27,8 @@ def is_opaque(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def names_paging(key: str) -> bool:
-    return not _PAGING.isdisjoint(word.lower() for word in _WORD.findall(key[:60]))
+    words = (word.lower() for word in _WORD.findall(key[:60]))
+    return not _PAGING.isdisjoint(words) or _RUN_TOGETHER.search(key[:60]) is not None
 
 
 def holds_paging(key: str, value: object, depth: int = 3) -> bool:
@@ -33,10 +38,16 @@ def holds_paging(key: str, value: object, depth: int = 3) -> bool:
     return names_paging(key)
 
 
-def paging_line(text: str) -> str | None:
-    """Return the words near the end of a plain text that give the next page's cursor or link."""
-    lines = text[-_TRAILER_LENGTH:].rstrip().splitlines()[-3:]
-    return next((found[0] for line in reversed(lines) if (found := _PAGING_LINE.search(line))), None)
+def paging_lines(text: str) -> list[str]:
+    """Return the last lines of a plain text that tell how to get its next page, the likeliest first."""
+    lines = [line.strip() for line in text[-_TRAILER_LENGTH:].splitlines() if line.strip()][-_TRAILER_LINES:]
+    found = []
+    for line, after in zip(lines, [*lines[1:], ""], strict=False):
+        if words := _PAGING_WORDS.search(line):
+            # Records and their cursor may share one line, and a cursor may stand under its label.
+            start = line.rfind("><", 0, words.start()) + 1
+            found.append(f"{line} {after}".strip() if line.endswith(":") else line[start:])
+    return sorted(reversed(found), key=lambda line: "next" not in line.lower())
 
 
 def start_of(text: str, length: int) -> str:

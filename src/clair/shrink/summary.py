@@ -1,7 +1,7 @@
 """Find a test run's summary by what every runner puts in one: counts of tests, outcomes, and a verdict."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -68,12 +68,12 @@ def is_summary(line: bytes) -> bool:
     return score > 2 or (score == 2 and len(_WORD.findall(line)) <= 2 * max(len(_DIGITS.findall(line)), 1))
 
 
-def holds_a_summary(data: bytes) -> bool:
-    """Say whether the end of a text has a line that sums up a run, and is no setting or quotation."""
+def summaries(data: bytes) -> Iterator[bytes]:
+    """Yield the lines towards the end of a text that sum up a run, and are no setting or quotation."""
     text = without_colours(data[-_SEARCHED_BYTES:]).replace(b"\r", b"\n")
     ends = (found.end() for found in islice(_any_evidence().finditer(text), 5_000))
     lines = (text[text.rfind(b"\n", 0, end) + 1 : end] for end in ends)
-    return any(is_summary(line) and not _WRITTEN.search(line) for line in lines)
+    return (line for line in lines if is_summary(line) and not _WRITTEN.search(line))
 
 
 def _score(line: bytes) -> int:
