@@ -1,6 +1,7 @@
 """Translate the messages of a chat-completions request into Anthropic's."""
 
 import re
+from collections import Counter, defaultdict, deque
 from typing import Any
 
 from clair.errors import InputError
@@ -25,6 +26,7 @@ def translate_messages(given: list[Json], *, prefill: bool) -> tuple[list[Json],
             messages.append({"role": speaker, "content": blocks})
     for message in messages:
         message["content"].sort(key=lambda block: block["type"] != "tool_result")
+    _make_ids_unique(messages)
     if not messages or messages[0]["role"] != "user":
         messages.insert(0, {"role": "user", "content": _blocks("Begin.")})
     if messages[-1]["role"] == "assistant":
@@ -34,6 +36,20 @@ def translate_messages(given: list[Json], *, prefill: bool) -> tuple[list[Json],
             # A prefill may not end in white space.
             last["text"] = last["text"].rstrip()
     return system, messages
+
+
+def _make_ids_unique(messages: list[Json]) -> None:
+    """Some providers number their calls anew in each turn, or give no id. Anthropic refuses both."""
+    seen = Counter([""])
+    waiting: defaultdict[str, deque[str]] = defaultdict(deque)
+    for block in (block for message in messages for block in message["content"]):
+        if block["type"] == "tool_use":
+            given = block["id"]
+            seen[given] += 1
+            block["id"] = given if seen[given] == 1 else f"{given}-again-{seen[given]}"
+            waiting[given].append(block["id"])
+        elif block["type"] == "tool_result" and (calls := waiting[block["tool_use_id"]]):
+            block["tool_use_id"] = calls.popleft()
 
 
 def _message_blocks(message: Json) -> list[Json]:
@@ -63,7 +79,7 @@ def _block(part: Json) -> Json:
 
 def _source(url: str) -> Json:
     if inline := _DATA_URL.fullmatch(url):
-        return {"type": "base64", "media_type": inline[1], "data": inline[2]}
+        return {"type": "base64", "media_type": inline[1].replace("/jpg", "/jpeg"), "data": inline[2]}
     return {"type": "url", "url": url}
 
 
