@@ -152,7 +152,7 @@ def test_the_command_lists_every_job_and_renews_none(run, engine, cli, clair_hom
 @pytest.mark.parametrize(
     ("summary", "added", "counts"),
     [
-        ({"counts": {"a": 2}, "unjudged": 1}, "clair_label", {"a": 2, "(not judged)": 1}),
+        ({"counts": {"a": 2}, "unjudged": 1}, "clair_label", {"a": 2}),
         ({"anomalies": 1, "top": []}, "clair_anomaly", {"anomalous": 1, "ordinary": 2}),
         ({"matched": 2, "unmatched": 1, "uncertain": 1}, "clair_score", {"matched": 2, "unmatched": 1}),
         ({"top": []}, "clair_score", {"score 0.9": 1, "score 0.0": 1}),
@@ -172,3 +172,26 @@ def test_the_dashboard_opens_without_a_ledger_and_with_a_damaged_store(start, ur
     store.clear()
     store.new_rows({"job": vars(JobState("spell_check", "any", {}, ""))})
     assert "interrupted" in httpx2.get(url).text
+
+
+def test_rows_without_an_answer_are_named_beside_the_counts(run, url, page):
+    run(["good", "", "bad", "good", "", "good"])
+    page.goto(url)
+    page.click("#jobs a")
+    shown = " ".join(page.inner_text("#counts").split())
+    assert "positive 3 75%" in shown
+    assert "2 rows without text, and in no count." in shown
+
+
+def test_a_route_shows_the_job_that_it_ran_and_no_other(start, url, page, tmp_path):
+    notes = tmp_path / "notes.csv"
+    notes.write_text("note\n" + "".join(f"Write to person{n}@example.com today\n" for n in range(40)))
+    engine = start(caller="local")
+    engine.router.route("Extract the email addresses", data=str(notes))
+    engine.router.route("Good morning")
+    engine.jobs.offload("regex_extraction", str(notes), {"pattern": "url"}, None)
+    engine.recorder.flush()
+    page.goto(url)
+    later, first = page.locator(".items").all_inner_texts()
+    assert (later.count(" job"), first.count(" job")) == (0, 1)
+    assert "regex_extraction job" in first

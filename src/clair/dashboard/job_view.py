@@ -72,8 +72,8 @@ def _counts(state: JobState, rows: Iterator[Row]) -> dict[str, int]:
     """Return the counts that the job's reply gave. A job that gave none is counted by its rows."""
     summary = state.summary
     if "counts" in summary:
-        rest = {"(other)": summary.get("rows_with_other_labels"), "(not judged)": summary.get("unjudged")}
-        return {**summary["counts"], **{name: count for name, count in rest.items() if count}}
+        others = summary.get("rows_with_other_labels")
+        return {**summary["counts"], **({"(other)": others} if others else {})}
     if isinstance(summary.get("top"), dict):
         return dict(summary["top"])
     if "anomalies" in summary:

@@ -18,6 +18,8 @@ class PastRoute:
     task: str | None
     loaded: dict[str, str]
     listed: list[str]
+    jobs: list[str]
+    """The subtasks that it ran."""
     used: list[str]
     missed: list[str]
     tokens_saved: int
@@ -53,23 +55,23 @@ def recent_routes(db: sqlite3.Connection, scope: Scope, limit: int) -> list[Past
     condition, values = scope.condition()
     found = db.execute(
         f"""SELECT routes.time, agent, task, loaded, listed, baseline - tokens + saved_by_jobs,
+            (SELECT json_group_array(job.name) FROM records AS job WHERE job.kind = 'job'
+                AND job.session = routes.session
+                AND job.time BETWEEN routes.time AND routes.time + route.latency_ms / 1000),
             (SELECT json_group_object(item, miss) FROM uses WHERE route = routes.id),
             (SELECT good FROM ratings WHERE record = routes.id AND rule = '')
-        FROM routes CROSS JOIN (SELECT * FROM records WHERE {condition}) USING (id)
+        FROM routes CROSS JOIN (SELECT * FROM records WHERE {condition}) AS route USING (id)
         ORDER BY routes.id DESC LIMIT ?""",
         (*values, limit),
     )
     routes = []
-    for time, agent, task, loaded, listed, saved, uses, good in found:
+    for time, agent, task, loaded, listed, saved, jobs, uses, good in found:
         misses = json.loads(uses)
         missed = [item for item, miss in misses.items() if miss]
         rating = None if good is None else bool(good)
+        held = (json.loads(loaded), json.loads(listed), json.loads(jobs))
         when = datetime.fromtimestamp(time)
-        routes.append(
-            PastRoute(
-                when, agent, task, json.loads(loaded), json.loads(listed), [*misses], missed, saved, rating
-            )
-        )
+        routes.append(PastRoute(when, agent, task, *held, [*misses], missed, saved, rating))
     return routes
 
 
