@@ -136,6 +136,8 @@ def test_with_keep_tasks_off_no_task_is_kept_but_misses_still_count(start, ledge
         ("id " + "AKIA" + "IOSFODNN7EXAMPLE", "id [hidden]"),
         ("fix test_invoice_rounding_in_2026_q3 in src/billing/invoice.py", None),
         ("Make the hotkey: F5 save, and the key: Ctrl+S too. Monkey: bananas", None),
+        ("Sort by the primary key: user_id, and bind the shortcut key: F5", None),
+        ("Primary key: Zm9v/YmFy== bearer token: abc", "Primary key: [hidden] bearer token: [hidden]"),
         ("apikey: abc and snapshotKey: abc", "apikey: [hidden] and snapshotKey: [hidden]"),
         ("count the tokens of this key feature, 请帮我做代码审查", None),
     ],

@@ -12,10 +12,14 @@ _SECRET = re.compile(
     r"""
       -----BEGIN[ A-Z]*PRIVATE\ KEY.*
     | (?<=://)[^\s/@]+(?=@)
+    | (?P<harmless>
+        \b(?:primary|foreign|unique|sort|partition|cache|shortcut|arrow)\ key
+        \s?[:=]\s?[a-z_.]{1,19}\d?(?![^\s,;])
+      )
     | (?P<label>
         (?:pass(?:word|wd|phrase) | secret | token
         | (?<!\b(?:hot|mon|don|tur|hoc|joc))(?<!\b(?:whis|turn))key  # not the end of an English word
-        )["']?\s{0,3}[:=]\s{0,3} | \bbearer\s
+        )["']?\s{0,3}[:=]\s{0,3} | \bbearer\s(?:token[\s:=]{1,4})?
       )
       (?!["']?(?:ctrl|cmd|alt|shift|option|meta)\+)  # nor a key on the keyboard
       (?:"[^"\n]*"|'[^'\n]*'|\S+)
@@ -29,7 +33,8 @@ _SECRET = re.compile(
 def task_text(task: str) -> str:
     """Return the start of a task, without handles and without what looks like a key or a password."""
     start = well_formed(task[: MAX_TASK + 100])
-    return _SECRET.sub(lambda found: f"{found['label'] or ''}[hidden]", start)[:MAX_TASK].strip()
+    hidden = _SECRET.sub(lambda found: found["harmless"] or f"{found['label'] or ''}[hidden]", start)
+    return hidden[:MAX_TASK].strip()
 
 
 def short_name(name: str) -> str:
