@@ -103,3 +103,18 @@ def test_records_under_a_heading_come_first_and_whole(shrunk, shape):
     records = [shape.format(sha=sha(n), n=n, line=lines[n % 4]) for n in range(1000)]
     kept = shrunk("".join(records)) + "\n"
     assert kept in {"".join(records[:count]) for count in range(20, 200)}
+
+
+def test_a_history_that_runs_backwards_is_records_and_a_log_is_not(shrunk):
+    lines = [f"2026-01-05 {n // 60:02}:{n % 60:02}:00 +0000 Ann: Tidy up page {n}\n" for n in range(1000)]
+    lines[500] = "2026-01-05 08:20:00 +0000 Ann: error: the upload failed\n"
+    history = "".join(reversed(lines))
+    assert history.startswith(shrunk(history) + "\n")
+    for log in ("".join(lines), history.replace("Ann: Tidy", "INFO Tidy")):
+        assert "the upload failed" in shrunk(log)
+
+
+def test_the_line_after_a_list_is_passed_on_in_any_language(engine):
+    text = "".join(f"- Auftrag {n}: Drucker klemmt\n" for n in range(900))
+    assert CURSOR in shrink_or_page(engine.store, f"{text}\nWeitere Ergebnisse: {CURSOR}\n")
+    assert "Its end has" not in shrink_or_page(engine.store, text)

@@ -133,8 +133,9 @@ def _ending(data: bytes, start: re.Pattern[bytes] | None, room: int) -> str:
     lines = paging_lines(tail)
     if not (start and has_free_text(start)):
         lines += [line.decode(errors="replace").strip() for line in summaries(data)][-2:]
-    if not start and len(last := tail.rstrip().rpartition("\n")[2].strip()) <= _LAST_LINE:
-        lines.append(last)
+        last = tail.rstrip().rpartition("\n")[2]
+        if len(last) <= _LAST_LINE and not (start and start.match(last.encode())):
+            lines.append(last.strip())
     kept = []
     for line in filter(None, dict.fromkeys(lines)):
         if (cost := tokens.count(line) + 6) <= room:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Literal
 
-from clair.shrink.records import has_free_text, record_start
+from clair.shrink.records import DATED, has_free_text, record_start
 from clair.shrink.signals import pattern_set
 from clair.shrink.summary import summaries
 from clair.shrink.terminal import DIGITS, STAMP, without_colours, without_tags
@@ -69,6 +69,8 @@ def holds_records(data: bytes) -> bool:
     """A log can have fields too, as TAP does, but many of its lines are ones that only a log has."""
     if (start := record_start(data)) is None:
         return False
+    if start is DATED:
+        return True
     lines = _sample(data)
     outer = [line.removeprefix(b"#") if line[1:2].isdigit() else line for line in lines if line[:2] != b"  "]
     printed = sum(1 for line in outer if _marks(line) & _PRINTED)

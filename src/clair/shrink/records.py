@@ -5,6 +5,7 @@ Their order is their ranking, and a word of failure in one of them reports nothi
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from clair.shrink.signals import signals
 from clair.shrink.summary import is_summary
@@ -30,12 +31,14 @@ _HEADED = re.compile(
     rb"([0-9a-f]{7,40}(?= |$)|r\d+ \||[A-Z]{2,10}-\d+\b|v?\d+\.\d+\.\d+(?=[] ]|$))",
     re.MULTILINE,
 )
+DATED = re.compile(rb"^\[?(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d)?)", re.MULTILINE)
+_LEVEL = re.compile(rb"\b(?:INFO|DEBUG|WARN(?:ING)?|ERROR|TRACE|FATAL)\b|level=|\[(?:info|warn|error)")
 
 
 def record_start(data: bytes) -> re.Pattern[bytes] | None:
     """Return what the first line of each record starts with, if `data` is records from start to end."""
     head, tail = data[:_SAMPLE_BYTES].splitlines(), data[-_SAMPLE_BYTES:].splitlines()[1:]
-    return _one_line_each(head, tail) or _labelled(head, tail) or _headed(head, tail)
+    return _one_line_each(head, tail) or _labelled(head, tail) or _headed(head, tail) or _newest_first(head)
 
 
 def has_free_text(start: re.Pattern[bytes]) -> bool:
@@ -76,6 +79,18 @@ def _headed(head: list[bytes], tail: list[bytes]) -> re.Pattern[bytes] | None:
         return None
     free = [line if line[:1].strip() and number not in keys else b"" for number, line in enumerate(tail)]
     return None if _goes_on(free, max(keys)) else _HEADED
+
+
+def _newest_first(head: list[bytes]) -> re.Pattern[bytes] | None:
+    """A log runs forwards and has levels. A history of commits or messages runs backwards."""
+    times = [found[1] for line in head if (found := DATED.match(line))]
+    if (
+        len(times) < max(0.9 * len(head), 2 * _FEWEST)
+        or sum(map(bool, map(_LEVEL.search, head))) > len(head) / 8
+    ):
+        return None
+    forwards = sum(earlier < later for earlier, later in pairwise(times))
+    return DATED if sum(earlier > later for earlier, later in pairwise(times)) > 2 * forwards + 2 else None
 
 
 def _goes_on(free: list[bytes], last_start: int) -> bool:

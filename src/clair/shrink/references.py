@@ -47,7 +47,7 @@ def paging_lines(text: str) -> list[str]:
             # Records and their cursor may share one line, and a cursor may stand under its label.
             start = line.rfind("><", 0, words.start()) + 1
             found.append(f"{line} {after}".strip() if line.endswith(":") else line[start:])
-    return sorted(reversed(found), key=lambda line: "next" not in line.lower())
+    return sorted(found, key=lambda line: "next" not in line.lower())
 
 
 def start_of(text: str, length: int) -> str:
