@@ -14,6 +14,7 @@ import duckdb
 from clair.query.syntax import as_typed, identifier, mentions, texts_in
 
 _MOST_COLUMNS = 16
+_MOST_ROWS = 1_000_000
 _MOST_VALUES = 20_000
 _LONGEST = 80
 
@@ -25,8 +26,8 @@ def near_misses(db: duckdb.DuckDBPyConnection, sql: str, tables: Mapping[str, ob
     for table, column in islice(_compared_columns(db, sql, tables), _MOST_COLUMNS):
         name = identifier(column)
         values = db.execute(
-            f"SELECT DISTINCT {name} FROM {identifier(table)} WHERE strlen({name}) <= {_LONGEST} "
-            f"LIMIT {_MOST_VALUES}"
+            f"SELECT DISTINCT {name} FROM (SELECT {name} FROM {identifier(table)} LIMIT {_MOST_ROWS}) "
+            f"WHERE strlen({name}) <= {_LONGEST} LIMIT {_MOST_VALUES}"
         ).fetchall()
         spellings = defaultdict(list)
         for (value,) in sorted(values):
