@@ -64,7 +64,9 @@ def sound_tools(sent: Iterable[Any]) -> tuple[dict[str, Json], list[str]]:
             schema = _sound_schema(tool.get("inputSchema"))
             if schema != tool.get("inputSchema"):
                 faults.append(f"{name} has a faulty schema")
-            tools[name] = {key: value for key, value in tool.items() if _is_shallow(value)}
+            tools[name] = {
+                key: value for key, value in tool.items() if key == "inputSchema" or _is_shallow(value)
+            }
             tools[name]["inputSchema"] = schema
     return tools, faults
 
@@ -88,6 +90,13 @@ def _sound_schema(sent: object) -> Json:
     return schema
 
 
-def _is_shallow(value: object, room: int = MAX_SCHEMA_DEPTH) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return room >= 0 and all(_is_shallow(item, room - 1) for item in inner)
+def _is_shallow(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_SCHEMA_DEPTH + 1):
+        nested = (outer for outer in level if isinstance(outer, (dict, list)))
+        level = [
+            inner for outer in nested for inner in (outer.values() if isinstance(outer, dict) else outer)
+        ]
+        if not level:
+            return True
+    return False

@@ -136,7 +136,7 @@ class Server(Section):
         return _restricts(self.pin, tool)
 
     def only_reads(self, tool: str) -> bool:
-        return _names(self.readonly, tool)
+        return bool(self.readonly) and _names(self.readonly, tool)
 
 
 def _names(patterns: Iterable[str], tool: str) -> bool:
@@ -147,7 +147,7 @@ def _names(patterns: Iterable[str], tool: str) -> bool:
 
 def _restricts(patterns: tuple[str, ...], tool: str) -> bool:
     """A guard that misses fails silently, so `move_file` also stands for `Move-File` and `moveFile`."""
-    return (
+    return bool(patterns) and (
         _names(patterns, tool)
         or _names((_in_snake_case(pattern) for pattern in patterns), _in_snake_case(tool))
         or _names(map(str.casefold, patterns), tool.casefold())
