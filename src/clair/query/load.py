@@ -21,9 +21,7 @@ def load_file(file: CsvFile | ParquetFile, typer: Typer) -> TypedTable | None:
     if isinstance(file, ParquetFile):
         path = literal(glob.escape(str(file.path)))
         table = _read(f"FROM read_parquet({path}, hive_partitioning = false)")
-        if table is None:
-            return None
-        return TypedTable(dict(zip(distinct_names(table.column_names), table.columns, strict=True)))
+        return None if table is None else _named(table, table.column_names)
     return _load_csv(file, typer)
 
 
@@ -35,6 +33,8 @@ def _load_csv(file: CsvFile, typer: Typer) -> TypedTable | None:
     selected = (casts.get(name, f"t{place}") for place, name in enumerate(file.columns))
     if (table := _read(f"SELECT {', '.join(selected)} {csv_file.scan(file)}")) is None:
         return None
+    if len(casts) == len(file.columns):
+        return _named(table, list(file.columns))
     samples = csv_file.samples(file)
     cells: dict[str, ColumnCells | TypedColumn] = {
         name: TypedColumn(column, samples[name]) if name in casts else ColumnCells(column.chunks)
@@ -58,3 +58,7 @@ def _read(sql: str) -> Table | None:
             return Table.from_arrow(db.sql(sql))
         except Exception:  # noqa: BLE001  Arrow passes DuckDB's errors on without their class.
             return None
+
+
+def _named(table: Table, names: list[str]) -> TypedTable:
+    return TypedTable(dict(zip(distinct_names(names), table.columns, strict=True)))
