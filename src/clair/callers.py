@@ -6,13 +6,16 @@ from typing import Literal
 
 CallerKind = Literal["local", "stdio", "http"]
 
+SAFE_SECONDS = 27
+"""The entries that CLAIR's first release wrote for Kilo Code end a call after 30 s."""
+
 http_session: ContextVar[str | None] = ContextVar("http_session", default=None)
 """The Mcp-Session-Id of the request in hand."""
 http_peer: ContextVar[str] = ContextVar("http_peer", default="")
 """The address and port that the HTTP request in hand came from."""
 in_script: ContextVar[bool] = ContextVar("in_script", default=False)
 """Whether the request in hand is a script's, so that its answer does not enter the context."""
-patience: ContextVar[float] = ContextVar("patience", default=27)
+patience: ContextVar[float] = ContextVar("patience", default=SAFE_SECONDS)
 """How many seconds the client of the request in hand lets a call wait."""
 
 _PROCESS = secrets.token_hex(8)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable
 
+from clair.callers import SAFE_SECONDS
 from clair.gateway.loop import in_thread
 from clair.server.relay import Context
 
@@ -12,8 +13,6 @@ Progress = Callable[[int, int | None], None]
 
 FIRST_SECONDS = 6.5
 """After this long a large job answers an unknown client `running`, in time to reply within 8 s."""
-_SAFE_SECONDS = 27
-"""The entries that CLAIR's first release wrote for Kilo Code end a call after 30 s."""
 _LONG_SECONDS = 54
 _ALLOWS_A_MINUTE = re.compile(r"claude|cursor|codex|cline|windsurf|visual studio code|vscode", re.I)
 _ALLOWS_LESS = re.compile(r"kilo|opencode", re.I)
@@ -24,7 +23,7 @@ def patience_of(context: Context) -> float:
     """Return the seconds that this client lets a call wait."""
     names = _names(context)
     is_long = _ALLOWS_A_MINUTE.search(names) and not _ALLOWS_LESS.search(names)
-    return _LONG_SECONDS if is_long else _SAFE_SECONDS
+    return _LONG_SECONDS if is_long else SAFE_SECONDS
 
 
 def is_agent(context: Context) -> bool:
