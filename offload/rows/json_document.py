@@ -32,15 +32,15 @@ def read_json(source: Source) -> Table:
 
 def unframed(text: str) -> str:
     """Return the JSON of a tool's result that has a few words or a code fence around it, or else the text."""
-    if (opening := _OPENING.search(text, 0, _FRAME_CHARS)) and opening.start():
+    opening = _OPENING.search(text, 0, _FRAME_CHARS)
+    before = text[: opening.start()] if opening else ""
+    # A CSV file can have JSON in a cell, and a log on some of its lines.
+    if before.endswith(("\n", ": ")) and "[" not in before:
         with suppress(ValueError, RecursionError):
-            end = _DECODER.raw_decode(text, opening.start())[1]
-            after = text[end:]
-            # A CSV file can have JSON in a cell, and a log on some of its lines.
-            before = text[: opening.start()]
-            alone = before.endswith(("\n", ": ")) and "[" not in before and not _OPENING.search(after)
-            if alone and len(after) <= _FRAME_CHARS and end - opening.start() > len(text) / 2:
-                return text[opening.start() : end]
+            start, end = len(before), _DECODER.raw_decode(text, len(before))[1]
+            is_most = len(text) - end <= _FRAME_CHARS and end - start > len(text) / 2
+            if is_most and not _OPENING.search(text, end):
+                return text[start:end]
     return text
 
 
