@@ -12,6 +12,7 @@ from clair.errors import DamageError, StorageError
 from clair.home import home, state_path
 
 _BUSY_SECONDS = 30
+_POLL_SECONDS = 0.005
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -42,7 +43,10 @@ class Database:
     def writing(self) -> Iterator[sqlite3.Connection]:
         """Run one transaction: all of it reaches the file, or none."""
         with self.reading() as connection, connection:
-            connection.execute("BEGIN IMMEDIATE")
+            # SQLite retries ever more rarely, so a writer that has waited long loses to each newcomer. With
+            # this second lock, only one writer at a time waits for SQLite's, and the others retry evenly.
+            with FileLock(home() / f"{self._name}.turn", _BUSY_SECONDS, poll_interval=_POLL_SECONDS):
+                connection.execute("BEGIN IMMEDIATE")
             yield connection
 
     def check(self) -> None:

@@ -19,7 +19,8 @@ with Engine(sys.argv[1]) as engine:
     for batch in range(int(sys.argv[2])):
         for number in range(400):
             engine.recorder.record(Record("route", tokens=1, baseline=3, task=f"task {number} " * 20))
-        engine.recorder.flush()
+        while not engine.recorder.flush():
+            pass
         print(batch, flush=True)
     print(engine.router.route("fill in this pdf").data["domains"])
 """

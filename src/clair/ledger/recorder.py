@@ -136,8 +136,9 @@ class Recorder:
         baseline = sum(self._job_baseline(job, session) for job in jobs)
         return RouteShare(repeated, sum(job.tokens for job in jobs), baseline)
 
-    def flush(self) -> None:
-        self._writer.flush()
+    def flush(self) -> bool:
+        """Write what waits. Return False if some of it still does after a few seconds."""
+        return self._writer.flush()
 
     @contextmanager
     def opened(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
