@@ -29,10 +29,10 @@ _OWN_MEANING = frozenset(
     casting catering clearing clothing coating conditioning crossing dating dressing earning engineering
     fencing filing filling fitting flooring following footing grooming heading hearing housing icing
     interesting landing leading lighting lining listing living lodging marketing meaning meeting mining
-    nursing opening outing padding parking piping plumbing ruling screening seasoning serving setting
-    shipping siding staging standing stocking stuffing topping training wedding willing wiring zoning
-    advanced sophisticated united wicked arms blues customs glasses goods manners means mechanics optics
-    premises shorts windows""".split()  # noqa: SIM905
+    nursing opening outing padding painting parking piping plumbing rating ruling screening seasoning
+    serving setting shipping siding staging standing stocking stuffing topping training wedding willing
+    wiring zoning advanced sophisticated united wicked arms blues customs glasses goods manners means
+    mechanics optics premises shorts windows""".split()  # noqa: SIM905
 )
 """Words that look inflected, but as nouns or adjectives mean something that their base usually does not."""
 _DETERMINERS = frozenset(

@@ -67,6 +67,7 @@ def test_a_trigger_matches_as_people_write_it(trigger, task):
         ("java", "JavaScript"),
         ("car", "caring for a card"),
         ("train", "staff training"),
+        ("paint", "an oil painting"),
         ("train", "the training this week"),
         ("training", "take the train this evening"),
         ("market", "marketing plan"),
