@@ -4,11 +4,13 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from clair import tokens
 from clair.shrink.diff import shrink_diff
 from clair.shrink.document import shrink_document
 from clair.shrink.json_data import shrink_framed_json, shrink_json
+from clair.shrink.json_wrapper import shrink_wrapper
 from clair.shrink.kinds import Kind, holds_a_report, holds_records, kind_of
 from clair.shrink.log import shrink_log
 from clair.shrink.records import has_free_text, record_start
@@ -27,6 +29,8 @@ _QUERY_BUDGET = 300
 _TAIL_BYTES = 6_000
 _LAST_LINE = 100
 """A last line this short may be an outcome, in words that no pattern knows."""
+_WRAPPERS = 2
+"""How many levels of JSON around a text are opened."""
 _MAYBE_A_FILE = ("document", "other")
 
 _SHRINKERS: dict[Kind, Callable[[bytes, int], str | None]] = {
@@ -69,13 +73,17 @@ def rewritable(text: str) -> bool:
     return kind_of(text.encode(errors="surrogatepass")) not in _MAYBE_A_FILE
 
 
-def shrink(data: bytes, budget: int, *, automatic: bool = False) -> Cut | None:
+def shrink(data: bytes, budget: int, *, automatic: bool = False, wrappers: int = _WRAPPERS) -> Cut | None:
     """Return what matters most in `data`; or None if the call is `automatic` and `data` may be a file."""
     whole, data = data, data.removeprefix(BOM_UTF8)
     kind = kind_of(data)
     lines = data.count(b"\n") + (not data.endswith(b"\n"))
-    extent = f"Cut from {lines:,} lines ({len(data):,} bytes) to {{:,}} lines."
+    extent = f"Cut from {lines:,} line{'s' * (lines > 1)} ({len(data):,} bytes) to {{:,}} lines."
     room = _room(budget, Cut(kind, "", extent.format(budget)))
+    if wrappers and (kind == "json" or data.startswith(b'"')):
+        wrapper = shrink_wrapper(data, room, partial(_shrink_wrapped, wrappers - 1))
+        if wrapper:
+            return Cut("json", wrapper, f"Cut from {len(data):,} bytes.")
     if kind in ("json", *_MAYBE_A_FILE) and (framed := shrink_framed_json(data, room)):
         return Cut("json", framed, extent.format(framed.count("\n") + 1))
     if automatic and kind in _MAYBE_A_FILE:
@@ -125,6 +133,15 @@ def first_page(data: bytes, budget: int, *, verbatim: bool = False) -> Cut:
     if len(whole_words := start_of(text, len(kept))) > len(kept) // 2:
         kept = whole_words
     return page(kept, len(kept), 0)
+
+
+def _shrink_wrapped(wrappers: int, text: str, budget: int) -> str:
+    data = text.encode()
+    if fits(data, budget):
+        return text
+    budget = max(budget, MIN_BUDGET)
+    cut = shrink(data, budget, automatic=True, wrappers=wrappers) or first_page(data, budget)
+    return f"{cut.kept}\n… {cut.extent.removesuffix(_QUERY)}"
 
 
 def _ending(data: bytes, start: re.Pattern[bytes] | None, room: int) -> str:

@@ -14,6 +14,7 @@ from clair.shrink.references import holds_paging, is_opaque, names_paging, start
 _OPAQUE_LENGTH = 500
 """The longest id or link that is shown whatever the limits. A longer one is shown whole or not at all."""
 _PAGING_FIELDS = 12
+_ERROR_LENGTH = 300
 _OPENING = re.compile(rb'^(?:\{\s*"|\[\s*\{)', re.MULTILINE)
 _CLOSING = re.compile(rb"(?s).*[}\]](?=\r?\n|\Z)")
 _FRAME_BYTES = 1_000
@@ -140,8 +141,22 @@ class _JsonWriter:
         )
         items = [self._write(item, depth + 1, None) for item in islice(value, limit)]
         if len(value) > limit:
-            items.append(self._note(f"… {len(value) - limit:,} more of {len(value):,} items"))
+            count, errors = self._survey(value).errors if indent is not None else ("", [])
+            items += [self._with_error(value[number], depth + 1) for number in errors if number >= limit]
+            left_out = f"… {len(value) - len(items):,} more of {len(value):,} items"
+            items.append(self._note("; ".join(filter(None, [left_out, count]))))
         return _enclose("[]", items, None)
+
+    def _survey(self, items: list[Any]) -> RecordSurvey:
+        return self._surveys.setdefault(id(items), RecordSurvey(items))
+
+    def _with_error(self, item: Any, depth: int) -> str:
+        """Write an item that reports an error, with room for the message."""
+        limits = self._limits
+        self._limits = replace(limits, text=max(limits.text, min(_ERROR_LENGTH, self._budget // 5)))
+        text = self._write(item, depth, None)
+        self._limits = limits
+        return text
 
     def _object(self, value: dict[str, Any], depth: int, indent: str | None) -> str:
         limit = max(self._limits.records, 8) if depth < self._limits.depth else 0
@@ -177,7 +192,8 @@ class _JsonWriter:
     def _records(self, records: list[Any], depth: int, indent: str) -> list[str]:
         """Write the first record wider, a field a line, as the shape of all. The others take a line each."""
         limits = self._limits
-        survey = self._surveys.setdefault(id(records), RecordSurvey(records))
+        survey = self._survey(records)
+        count, errors = survey.errors if len(records) > limits.records or limits.width < 10**9 else ("", [])
         chosen: Any = range(len(records))
         notes = [f"{len(records):,} records"]
         # A list may end with its cursor, or be only a wrapper around a page.
@@ -185,10 +201,17 @@ class _JsonWriter:
         trailer = [len(records) - 1] if paging else []
         if len(records) > limits.records:
             tally, unusual = survey.tally
-            chosen = sorted({*range(limits.records), *sorted(unusual)[: limits.records], *trailer})
+            chosen = sorted(
+                {
+                    *range(limits.records),
+                    *sorted(unusual)[: limits.records],
+                    *errors[-limits.records :],
+                    *trailer,
+                }
+            )
             notes = [
                 f"{len(records) - len(chosen):,} more of {len(records):,} records",
-                *filter(None, [tally]),
+                *filter(None, [tally, count]),
             ]
         if len(chosen) * 12 > self._left:
             raise _TooLongError
@@ -203,11 +226,14 @@ class _JsonWriter:
             record = records[number]
             self._limits = limits if number in trailer else among_records
             if isinstance(record, dict):
-                kept = (narrow if number else wide) | paging
+                kept = (narrow if number and number not in errors else wide) | paging
                 if limits.width < 10**9 and not kept.isdisjoint(record):
                     if not dropped.keys() >= record.keys() - kept:
                         dropped.update(dict.fromkeys(key for key in record if key not in kept))
                     record = {key: item for key, item in record.items() if key in kept}
+            if number in errors:
+                out.append(self._with_error(record, depth))
+            elif isinstance(record, dict):
                 out.append(self._object(record, depth, None if number else indent + "  "))
             else:
                 out.append(self._write(record, depth, None))

@@ -1,5 +1,6 @@
 """A list of JSON records: which fields say most in the least room, and which records stand out."""
 
+import re
 from collections import Counter
 from functools import cached_property
 from itertools import islice
@@ -12,6 +13,13 @@ _NAMING = frozenset(
 )
 _SAMPLE = 20
 _FEW_VALUES = 6
+_ERROR = re.compile(
+    r"ERROR\b|FATAL\b|CRITICAL\b|SEVERE\b|Error: |Exception: |Traceback \(|panic: |level=error"
+)
+"""As a log says it. A title or a commit message that only mentions an error does not match."""
+_LINE_FIELD = re.compile(r"(?:\b|_|(?=[A-Z][a-z]))(?i:message|msg|log|line|text|output|payload|raw)$")
+_ERRORS_SHOWN = 5
+_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class RecordSurvey:
@@ -25,6 +33,18 @@ class RecordSurvey:
                 kept.add(key)
                 width -= size
         return kept
+
+    @cached_property
+    def errors(self) -> tuple[str, list[int]]:
+        """Count the log lines that report an error, and find the first of each of a few wordings."""
+        found: dict[int, str] = {}
+        for key in self._text_fields:
+            texts = (record.get(key) if type(record) is dict else record for record in self._records)
+            found |= {n: text for n, text in enumerate(texts) if type(text) is str and _ERROR.search(text)}
+        firsts = {found[number][:200].translate(_DIGITS): number for number in sorted(found, reverse=True)}
+        # The last error is often the one that ended the run.
+        shown = [*sorted(firsts.values())[: _ERRORS_SHOWN - 1], max(found)] if found else []
+        return f"at least {len(found):,} with an error" if found else "", sorted(set(shown))
 
     @cached_property
     def tally(self) -> tuple[str, set[int]]:
@@ -46,6 +66,13 @@ class RecordSurvey:
         return "; ".join(notes), unusual
 
     @cached_property
+    def _text_fields(self) -> list[str]:
+        """The fields that may hold a log's lines. A list of strings has one without a name."""
+        sample = self._records[:: len(self._records) // _SAMPLE + 1]
+        keys = (key for record in sample for key in (record if type(record) is dict else [""]))
+        return [key for key in dict.fromkeys(keys) if not key or _LINE_FIELD.search(key[-20:])]
+
+    @cached_property
     def _ranked_fields(self) -> list[tuple[str, int]]:
         """Each field with its usual size: names first, then short ones that vary. Links come late."""
         seen: dict[str, list[Any]] = {}
@@ -57,7 +84,8 @@ class RecordSurvey:
             size = len(key) + 6 + max(_size(item) for item in items[:3])
             dull = all(item == items[0] for item in items) and (len(items) > 1 or not items[0])
             link = isinstance(items[0], str) and "://" in items[0][:12]
-            ranked.append((size * (0.1 if key.lower() in _NAMING else 1 + 2 * dull + 4 * link), key, size))
+            names = key.lower() in _NAMING or (key in self._text_fields and not dull)
+            ranked.append((size * (0.1 if names else 1 + 2 * dull + 4 * link), key, size))
         return [(key, size) for _, key, size in sorted(ranked)]
 
 
