@@ -35,7 +35,7 @@ def shrink_wrapper(data: bytes, budget: int, shrink_text: ShrinkText) -> str | N
 
 
 def _split(text: str, most: int) -> tuple[list[str], list[str]]:
-    """Return what surrounds the long strings, and their values; or nothing, past `most` characters of that."""
+    """Return what surrounds the long strings, up to `most` characters, and their values. Else nothing."""
     around, texts, done, at = [], list[str](), 0, 0
     try:
         while 0 <= (start := text.find('"', at)) <= done + most and len(texts) <= _MOST_TEXTS:
