@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from clair.offload.backends.windows import softmax
-from clair.offload.teaching.space import Matrix, centred, smoothed, unit
+from clair.offload.teaching.space import Indexes, Matrix, centred, smoothed, unit
 
 _SHARPNESS = 12
 _LEAST_LIKENESS = 0.22
-_BARS = (0.7, 0.62)
-"""How far a text must be on the way from the usual texts to a class's own, for one class and for several.
-
-One class is a filter, and picks few rows. Several are meant to cover most.
-"""
+_BAR = 0.7
+"""How far a text must be on the way from the usual texts to those most like a name."""
 _MOST_BELIEF = 0.88
 
 
@@ -25,9 +22,11 @@ def chances_by_name(vectors: Matrix, names: Sequence[Matrix | None]) -> Matrix:
     clustered = smoothed(vectors)
     chances[:, named] = _among(clustered, meanings) if len(named) > 1 else 1
     if len(named) < len(names):
-        own, way = centred(clustered), _BARS[len(named) > 1]
-        margins = np.max([_margins(clustered @ meaning, own, meaning, way) for meaning in meanings], axis=0)
-        inside = 1 / (1 + np.exp(-2 * _SHARPNESS * margins[:, None]))
+        if len(named) > 1:
+            odds = _odds_of_any(vectors, clustered, meanings, chances[:, named].argmax(axis=1))
+        else:
+            odds = _odds_of_one(clustered, meanings[0])
+        inside = 1 / (1 + np.exp(-odds[:, None]))
         chances *= inside
         chances[:, [name is None for name in names]] = (1 - inside) / (len(names) - len(named))
     # Clusters make every text look sure, also where a whole cluster has the wrong name. So a guess is
@@ -41,18 +40,47 @@ def chances_by_name(vectors: Matrix, names: Sequence[Matrix | None]) -> Matrix:
     return np.asarray(belief * chances + (1 - belief) / len(names))
 
 
-def _margins(likeness: Matrix, own: Matrix, meaning: Matrix, way: float) -> Matrix:
-    """Return how far each text is inside one class. The texts most like its name say what else belongs."""
-    best, usual = np.sort(likeness)[-1 - min(len(likeness) // 100, 5)], np.quantile(likeness, 0.1)
-    margins = likeness - max(_LEAST_LIKENESS, usual + way * (best - usual))
+def _odds_of_one(clustered: Matrix, meaning: Matrix) -> Matrix:
+    """Return the log odds that each text passes a filter. The texts most like its name say what else does."""
+    likeness, own = clustered @ meaning, centred(clustered)
+    usual, best = _span(likeness)
+    margins = likeness - max(_LEAST_LIKENESS, usual + _BAR * (best - usual))
     for _ in range(2):
         inside = margins > 0
         if inside.all() or not inside.any():
             break
         scores = own @ unit(unit(own[inside].mean(axis=0)) + meaning)
-        bar = way * scores[inside].mean() + (1 - way) * scores[~inside].mean()
+        bar = _BAR * scores[inside].mean() + (1 - _BAR) * scores[~inside].mean()
         margins = np.minimum(scores - bar, likeness - _LEAST_LIKENESS / 2)
-    return np.asarray(margins)
+    return np.asarray(6 * margins)
+
+
+def _odds_of_any(vectors: Matrix, clustered: Matrix, meanings: Matrix, classes: Indexes) -> Matrix:
+    """Return the log odds that each text has one of the named classes, of which `classes` is its likeliest.
+
+    No fixed bar will do, because the names may cover all of a table or a twentieth of it. The weights are
+    those of a logistic regression on tables drawn from BANKING77 and MMLU.
+    """
+    likeness, own = clustered @ meanings.T, centred(clustered)
+    chosen = np.eye(len(meanings), dtype=bool)[classes]
+    usual, best = _span(likeness)
+    best = np.maximum(best, 0.3)  # A class may have no text at all.
+    core = chosen & (likeness > usual + _BAR * (best - usual))
+    like_the_core = (own @ unit(unit(core.T @ own) + meanings).T)[chosen]
+    lead = likeness[chosen] - np.where(chosen, usual, likeness).max(axis=1)
+    like_its_neighbours = (clustered * vectors).sum(axis=1)
+    # Where the names cover the table, the mean text is nearly as like its name as the best ones are.
+    shortfall = (best[classes] - likeness[chosen]).mean()
+    prior = 6.1 / len(meanings) - 15.9 * shortfall - 6.7
+    odds = prior + 4.1 * like_the_core + 1.6 * lead + 7.8 * like_its_neighbours
+    # However little the names cover, each class keeps the texts that are most like its name.
+    odds = np.maximum(odds, _SHARPNESS * (likeness - usual - 0.8 * (best - usual))[chosen])
+    return np.asarray(np.minimum(odds, 2 * _SHARPNESS * (likeness[chosen] - _LEAST_LIKENESS / 2)))
+
+
+def _span(likeness: Matrix) -> tuple[Matrix, Matrix]:
+    """Return how like each name the usual texts are, and the best ones."""
+    return np.quantile(likeness, 0.1, axis=0), np.sort(likeness, axis=0)[-1 - min(len(likeness) // 100, 5)]
 
 
 def _among(clustered: Matrix, meanings: Matrix) -> Matrix:
