@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Protocol, TypeVar
 
 from clair.offload.backends.base import Answer, Result, Row
@@ -19,6 +20,7 @@ from clair.offload.matching.decide import (
 )
 from clair.offload.matching.fields import Cells, Field, Record, read_fields
 from clair.offload.matching.tables import Comparison
+from clair.offload.matching.wording import worded_apart
 from clair.offload.rows.cells import cell_text
 
 BATCH_PAIRS = 10_000
@@ -80,14 +82,22 @@ def match_rows(rows: Sequence[Row], columns: Sequence[str], comparison: Comparis
     ]
     if right is None:
         ((links, firsts),) = spread([partial(group, kinds, pairs, ours)])
-        doubt_shared_phones(kinds, pairs, links, ours, theirs)
-        answers = _answers(len(rows), found, links)
-        facts = _add_groups(answers, found.left, firsts)
     else:
         pairs = without_noise(kinds, pairs, ours, theirs)
         (links,) = spread([partial(link, pairs, (len(ours), len(theirs)))])
-        doubt_shared_phones(kinds, pairs, links, ours, theirs)
-        answers = _answers(len(rows), found, links)
+    doubt_shared_phones(kinds, pairs, links, ours, theirs)
+    matches = [(record, best.other) for record, best in links.items() if best.matched]
+    if right is None:  # Two spellings of York and two of New York each have a sure partner, in one group.
+        matches += [
+            (record, firsts[record]) for record, other in matches if firsts[record] not in (record, other)
+        ]
+    (doubts,) = spread([partial(worded_apart, kinds, [(ours[a], theirs[b]) for a, b in matches])])
+    for record, _ in compress(matches, doubts):
+        links[record].uncertain = True
+    answers = _answers(len(rows), found, links)
+    if right is None:
+        facts = _add_groups(answers, found.left, firsts)
+    else:
         facts = _against_facts(answers, found.fields, left, right)
     facts["adds"] = _ADDED + (", clair_group" if right is None else "")
     lost = zip(found.fields, ruled_out(pairs, links, len(kinds)), strict=True)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 
 from clair.offload.matching.fields import Kind, Record
-from clair.offload.matching.words import codes, months, numbers_and_words, squashed
+from clair.offload.matching.words import VARIANTS, codes, months, numbers_and_words, squashed
 
 Verdict = tuple[float, int, bool]
 """A pair's score; a bit for each field whose numbers, dates or codes contradict each other; and whether
@@ -157,7 +157,7 @@ def _text_fit(kind: Kind, texts: tuple[_Text, _Text], records: tuple[_Parsed, _P
         or (numbers and most == 0)
         or (swapped and least == 0 and most < 0.55)
         or (other_codes and _same_but_codes(one, other))
-        or (kind == "name" and _same_but_a_letter(one, other))
+        or (kind == "name" and _same_but_the_variant(one, other))
     ):
         return 1, True
     if kind == "prose":
@@ -199,11 +199,14 @@ def _same_but_codes(one: _Text, other: _Text) -> bool:
     return ours == theirs
 
 
-def _same_but_a_letter(one: _Text, other: _Text) -> bool:
-    """Vitamin C is not vitamin D, and size M is not size XL."""
+def _same_but_the_variant(one: _Text, other: _Text) -> bool:
+    """Vitamin C is not vitamin D, size M is not size XL, and North is not South."""
     ours, theirs = set(one.words), set(other.words)
-    apart = ours ^ theirs
-    return len(ours) == len(theirs) > 1 and len(apart) == 2 and all(map(_LETTER.fullmatch, apart))
+    apart = sorted(ours ^ theirs)
+    if not (len(ours) == len(theirs) > 1 and len(apart) == 2):
+        return False
+    variants = VARIANTS.issuperset(apart) and not apart[1].startswith(apart[0])
+    return variants or all(map(_LETTER.fullmatch, apart))
 
 
 def _unshared_numbers(one: _Text, other: _Text) -> tuple[list[str], list[str]] | None:
@@ -254,12 +257,12 @@ def _has_form(word: str, record: _Parsed) -> bool:
                 return True
         elif other[-1] != last or size < 5:
             continue
-        if abs(size - len(other)) < 2 < size and _one_typo(word, other):
+        if abs(size - len(other)) < 2 < size and one_typo(word, other):
             return True
     return False
 
 
-def _one_typo(one: str, other: str) -> bool:
+def one_typo(one: str, other: str) -> bool:
     at = next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), len(one))
     ours, theirs = one[at:], other[at:]
     swapped = ours[:2] == theirs[1::-1] and ours[2:] == theirs[2:]

@@ -7,6 +7,11 @@ from functools import lru_cache
 from clair.offload.rows.months import MONTH_NUMBERS
 
 MOST_WORDS = 40
+VARIANTS = frozenset(
+    """jr sr north south east west northern southern eastern western upper lower new old
+    pro max plus mini lite ultra air xl se""".split()  # noqa: SIM905
+)
+"""Words that set a thing apart from its namesake."""
 _MOST_CHARS = 400
 _MONTH_NUMBERS = {name: str(number) for name, number in MONTH_NUMBERS.items()}
 _ROMAN = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8"}
@@ -64,6 +69,11 @@ def numbers_and_words(text: str) -> tuple[list[str], list[str]]:
         else:
             words.append(run)
     return numbers, words
+
+
+def runs(text: str) -> list[str]:
+    """Return the same numbers and words in one list, in their order."""
+    return [_NUMBER_WORDS.get(run) or run.lstrip("0") or "0" for run in _RUN.findall(text)]
 
 
 def months(text: str) -> set[str]:

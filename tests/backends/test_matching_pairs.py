@@ -5,20 +5,11 @@ import csv
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.matching import match, table
 
 from clair.errors import InputError
 from clair.offload.matching import backend
-from clair.offload.matching.tables import Comparison
 from clair.offload.matching.words import cleaned
-from clair.offload.rows.inline import read_items
-
-
-def match(rows, against=None, columns=()):
-    table = read_items(rows)
-    comparison = Comparison.of(table, columns, against and read_items(against))
-    return backend.match_rows(
-        list(table.rows()), comparison.columns, comparison, lambda calls: (call() for call in calls)
-    )
 
 
 def partners(*arguments):
@@ -27,10 +18,6 @@ def partners(*arguments):
 
 def groups(*arguments):
     return [answer["clair_group"] for answer in match(*arguments).answers]
-
-
-def table(header, *lines):
-    return [dict(zip(header.split("|"), line.split("|"), strict=True)) for line in lines]
 
 
 @pytest.mark.parametrize(
