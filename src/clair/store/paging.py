@@ -9,7 +9,15 @@ from clair import tokens
 from clair.errors import InputError
 from clair.reply import compact_json
 from clair.store import Row
-from clair.store.search import count_matches, line_start, matching_lines, pattern_of, regex_note, row_filter
+from clair.store.search import (
+    FULL_CONTEXT,
+    count_matches,
+    line_start,
+    matching_lines,
+    pattern_of,
+    regex_note,
+    row_filter,
+)
 
 _RANGE = re.compile(r"L?(\d{1,15})\s*(?:(-|–|:|,|\.\.)\s*L?(\d{1,15})?)?")
 _COUNTED_ROWS = 200_000
@@ -140,7 +148,7 @@ def _match_page(id: str, text: str, span: range, part: Excerpt, size: Size) -> s
         return f"No line of {id} matches.{regex_note(part.query)}"
     often = f", {times:,} times" if times > count else ""
     heading = f"[{count:,} of {_lines(text[span.start : span.stop]):,} lines match{often}]"
-    context = 2 if times <= 20 else 1 if times <= 100 else 0
+    context = FULL_CONTEXT if times <= 20 else 1 if times <= 100 else 0
     found = matching_lines(text, pattern, range(max(span.start, part.offset), span.stop), context)
     lines, following = _fill(found, size - Size.of(heading))
     if following is not None:

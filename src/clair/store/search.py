@@ -1,5 +1,6 @@
 """Find the lines or rows that a query asks for. A query is text in any letter case, with `|` for "or"."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 
@@ -8,18 +9,24 @@ from clair.reply import compact_json
 from clair.store import Row
 
 MAX_QUERY_LENGTH = 1_000
+FULL_CONTEXT = 2
 # grep writes "or" as `\|`. A double bar is an operator that someone looks for in code.
 _OR = re.compile(r"\\?(?<!\|)\|(?!\|)")
 _REGEX = re.compile(r"\.[*+]|\\[bdsw.(\[]|\[\^?\w-\w|\(\?|\(.*\|.*\)|^\^|\$$")
+_SOMETIMES_ESCAPED = "\"/<>&'+"
+"""By the usual JSON writers of Go, PHP and .NET."""
 _AROUND_MATCH = 600
 _CONTEXT_LENGTH = 200
 _STRIDE = 1 << 16
 
 
 def pattern_of(query: str) -> re.Pattern[str]:
+    """Also matches inside JSON strings, since a shrunk view shows their text without most escapes."""
     # A shrunk view shows JSON without the space after a key, which the stored text may have.
-    parts = ('": ?'.join(map(re.escape, re.split('": ?', text))) for text in _alternatives(query))
-    return re.compile("|".join(parts), re.IGNORECASE)
+    texts = [re.split('": ?', text) for text in _alternatives(query)]
+    plain = ['": ?'.join(map(re.escape, parts)) for parts in texts]
+    escaped = [r'\\": ?'.join("".join(map(_in_json, part)) for part in parts) for parts in texts]
+    return re.compile("|".join(dict.fromkeys(plain + escaped)), re.IGNORECASE)
 
 
 def regex_note(query: str) -> str:
@@ -72,7 +79,8 @@ def matching_lines(
 ) -> Iterator[tuple[int, str]]:
     """Yield each matching line as grep would, with `context` lines around it, and the offset to go on from.
 
-    Of a long line, only the part around each match is shown.
+    Of a long line, only the part around each match is shown. With less than the full context, that part
+    also ends at an escaped line break, as in a log inside a JSON string.
     """
     position = span.start
     number = text.count("\n", 0, position) + 1
@@ -85,6 +93,9 @@ def matching_lines(
         start = text.rfind("\n", earliest, match.start()) + 1 or earliest
         end = text.find("\n", match.end(), latest)
         end = latest if end < 0 else end
+        if context < FULL_CONTEXT and not all(_at_line_ends(text, start, end)):
+            start = match.start() - len(text[start : match.start()].rpartition("\\n")[2])
+            end = match.end() + len(text[match.end() : end].partition("\\n")[0])
         following = pattern.search(text, match.end(), span.stop)
         while following and following.start() < end:
             # A match must not be cut in two, but a run of them must end somewhere.
@@ -92,7 +103,7 @@ def matching_lines(
                 end = following.start()
                 break
             following = pattern.search(text, following.end(), span.stop)
-        starts, ends = start == 0 or text[start - 1] == "\n", text[end : end + 1] in ("", "\n")
+        starts, ends = _at_line_ends(text, start, end)
         before = _before(text, position, start, context if starts else 0)
         lines = [_context(number - len(before) + n, text, line) for n, line in enumerate(before)]
         if context and not first and (before[0].start if before else start) > position:
@@ -126,6 +137,17 @@ def _alternatives(query: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, _OR.split(query))))) or [query]
 
 
+def _in_json(character: str) -> str:
+    """Return a pattern for the ways in which a JSON string may hold a character."""
+    cases = {character, character.lower(), character.upper()} if not character.isascii() else {character}
+    forms = {json.dumps(case)[1:-1] for case in cases if len(case) == 1}
+    forms.add(json.dumps(character, ensure_ascii=False)[1:-1])
+    if character in _SOMETIMES_ESCAPED:
+        forms.add("\\/" if character == "/" else f"\\u{ord(character):04x}")
+    pattern = "|".join(map(re.escape, sorted(forms)))
+    return f"(?:{pattern})" if len(forms) > 1 else pattern
+
+
 def _comparison(text: str) -> tuple[str, str | None, re.Pattern[str]]:
     column, *value = (part.strip(" \"'").casefold() for part in re.split(r"==?|:", text, maxsplit=1))
     return column, value[0] if value else None, re.compile(re.escape(text), re.IGNORECASE)
@@ -133,6 +155,10 @@ def _comparison(text: str) -> tuple[str, str | None, re.Pattern[str]]:
 
 def _as_text(cell: object) -> str:
     return cell if isinstance(cell, str) else compact_json(cell)
+
+
+def _at_line_ends(text: str, start: int, end: int) -> tuple[bool, bool]:
+    return start == 0 or text[start - 1] == "\n", text[end : end + 1] in ("", "\n")
 
 
 def _before(text: str, earliest: int, start: int, count: int) -> list[range]:
