@@ -71,7 +71,6 @@ def test_each_server_has_its_own_limit(engine):
     "content",
     [
         [block(json.dumps({"result": RECORDS}, indent=2))],
-        [block(json.dumps(r)) for r in RECORDS],
         [],
         [block("Found 400.")],
     ],
@@ -81,6 +80,16 @@ def test_structured_content_does_not_carry_the_bulk_past_the_limit(engine, conte
     assert result.structured_content is None
     assert tokens.count(text_of(result)) <= 2000
     assert json.loads(original(engine, result)) == {"result": RECORDS}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("more", [{}, {"structuredContent": {"result": RECORDS}}], ids=["bare", "wrapped"])
+def test_records_in_a_block_each_are_kept_as_a_list(engine, indent, more):
+    result = through(engine, *(block(json.dumps(record, indent=indent)) for record in RECORDS), **more)
+    assert result.structured_content is None
+    assert tokens.count(text_of(result)) <= 2000
+    assert "of 400 records" in text_of(result)
+    assert json.loads(original(engine, result)) == RECORDS
 
 
 def test_structured_content_that_says_more_than_a_bulky_text_is_kept(engine):

@@ -24,15 +24,19 @@ def texts_of(result: types.CallToolResult) -> Texts:
     text = "\n".join(blocks)
     embedded = any(isinstance(b, types.EmbeddedResource) and text_in(b) is not None for b in result.content)
     value = result.structured_content
-    if value is None:
-        return Texts(text, "", embedded)
     # Servers wrap what is no object in one, as in {"result": ...} or {"content": ...}.
     forms = [value, *value.values()] if isinstance(value, dict) and len(value) == 1 else [value]
+    records = [parsed(block) for block in blocks] if len(blocks) > 1 and not embedded else []
+    if records and all(isinstance(r, dict) for r in records) and (value is None or records in forms):
+        # A list came as one block for each record. Its handle holds the list that a script would get.
+        return Texts("[\n{}\n]".format(",\n".join(blocks)), "", embedded)
+    if value is None:
+        return Texts(text, "", embedded)
     if text in forms or blocks in forms or parsed(text) in forms or _as_blocks(result) in forms:
         return Texts(text, "", embedded)
     structured = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     if [parsed(block) for block in blocks] in forms:
-        # A list came as one block for each record. As JSON, its handle can be a job's data.
+        # A list came as one block for each item. As JSON, its handle can be a job's data.
         return Texts(structured, "", embedded)
     return Texts(text, structured, embedded)
 
