@@ -169,7 +169,7 @@ def test_reading_a_script_moves_no_byte(parts):
     code = "".join(parts)
     source = read_source(code)
     assert source.code.replace("_ld       ", "json.loads") == code
-    assert all(code.encode()[start:].startswith(b"call") for start in source.text_calls)
+    assert all(code.encode()[start:].startswith(b"call") for start in source.uses)
 
 
 def test_text_that_is_no_json_fails_on_the_scripts_own_line(engine):
@@ -179,3 +179,12 @@ def test_text_that_is_no_json_fails_on_the_scripts_own_line(engine):
 def test_a_failed_script_brings_a_servers_instructions_once(engine):
     codes = ['call("m.echo")', 'call("m.echo")["a"]', 'call("m.echo")["a"]']
     assert ["Handle with care" in text_of(script(engine, code)) for code in codes] == [False, True, False]
+
+
+def test_notes_reach_the_agent_though_the_script_returns_none_of_them(engine):
+    query = {"sql": "SELECT * FROM t WHERE status = 'Paid'", "tables": {"t": [{"status": "paid"}]}}
+    code = f'len(call("clair.query", {query})["rows"]), "hit" in call("m.echo", out="a hit")'
+    reply = text_of(script(engine, code))
+    assert reply.startswith("[0,true]")
+    assert 'has "paid", and not "Paid"' in reply
+    assert "Line 1: a result of m.echo" in reply

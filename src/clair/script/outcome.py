@@ -39,6 +39,8 @@ class Outcome:
     calls: Sequence[CallLog]
     error: str | None = None
     """The line and the cause."""
+    notes: Sequence[str] = ()
+    """Where the script may not have done what its author meant."""
 
     def last_expression(self) -> str:
         """Return it as text, of any size."""

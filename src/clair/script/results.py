@@ -2,13 +2,18 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from mcp import types
 
+from clair.script.uses import Need, Use
+from clair.script.values import as_text, clip
 from clair.tokens import well_formed
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_KEY = re.compile(r"[a-z_]\w{0,59}", re.ASCII)
+_IN_TESTS_KEYS = "There `in` tests only keys: to search all of it, test json.dumps(result)."
 
 
 class Parsed(NamedTuple):
@@ -39,6 +44,33 @@ def result_value(result: types.CallToolResult) -> object:
         if key == "result" or wrapped in (shown, values):
             return wrapped
     return structured
+
+
+def in_its_form(result: Parsed, use: Use) -> tuple[object, str | None]:
+    """Return the text or the value, whichever the script expects, and a note where `in` could mean either."""
+    value, text = result
+    if Need.PARSED in use.needs or (isinstance(value, dict) and not use.wrapper_keys.isdisjoint(value)):
+        return value, None
+    if Need.TEXT in use.needs or (Need.QUOTED in use.needs and isinstance(value, dict | list)):
+        return text, None
+    # In a list of names or numbers, `in` plainly asks for a member.
+    if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(v, dict) for v in value)):
+        return _searched(value, text, use)
+    return value, None
+
+
+def _searched(value: Collection[object], text: str, use: Use) -> tuple[object, str | None]:
+    """Python's `in` would miss a word that stands in a value. The text may hide it behind escapes."""
+    missed = sorted(word for word in use.words if word not in value)
+    for whole in (text, as_text(value)) if missed else ():
+        if not (found := [word for word in missed if word in whole]):
+            continue
+        if Need.UNKNOWN in use.needs:
+            return value, f'holds "{clip(found[0], 60)}", but not as a key. {_IN_TESTS_KEYS}'
+        key = next(filter(_KEY.fullmatch, found), None) if isinstance(value, dict) else None
+        return whole, key and f'has no key "{key}", so `in` searched its whole text.'
+    unsure = Need.SEARCHED in use.needs and isinstance(value, dict)
+    return value, f"is an object. {_IN_TESTS_KEYS}" if unsure else None
 
 
 def parse(text: str) -> object:

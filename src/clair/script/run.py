@@ -12,7 +12,7 @@ from textwrap import dedent
 
 from clair.errors import AccessError, ClairError, LimitError
 from clair.script.outcome import CallLog, Outcome
-from clair.script.results import Parsed
+from clair.script.results import Parsed, in_its_form
 from clair.script.sandbox import Done, Sandbox, ScriptError, Sleep, Step, ToolCall
 from clair.script.values import as_json, as_text, clip, sketch
 from clair.tokens import well_formed
@@ -84,6 +84,7 @@ class _Script:
         self._code = code
         self._call = call
         self._calls = calls
+        self._notes: dict[int, str] = {}
         self._waiting_at: int | None = None
         self._resumed_at: int | None = None
 
@@ -101,7 +102,7 @@ class _Script:
             except TimeoutError:
                 cause = f"TimeoutError: a script may take {MAX_SECONDS:g} s, with its calls"
                 error = self._located(cause, self._waiting_at)
-            return Outcome(value, sandbox.printed, self._calls[first:], error)
+            return Outcome(value, sandbox.printed, self._calls[first:], error, list(self._notes.values()))
 
     async def _answer(self, sandbox: Sandbox, step: ToolCall | Sleep) -> Step:
         self._waiting_at = step.line
@@ -111,7 +112,7 @@ class _Script:
             if isinstance(step, Sleep):
                 await asyncio.sleep(step.seconds)
             else:
-                value = await self._make(sandbox, step)
+                value = await self._make(step)
         except _BadCallError as mistake:
             error = TypeError(str(mistake))
         except (ClairError, OSError) as failure:
@@ -120,7 +121,7 @@ class _Script:
         self._waiting_at, self._resumed_at = None, step.line
         return await sandbox.resume(value, error)
 
-    async def _make(self, sandbox: Sandbox, step: ToolCall) -> object:
+    async def _make(self, step: ToolCall) -> object:
         if len(self._calls) >= MAX_CALLS:
             raise ScriptError(f"a script may make {MAX_CALLS:,} calls", step.line)
         tool, arguments, shown = await asyncio.to_thread(_read_call, step)
@@ -137,7 +138,9 @@ class _Script:
             cause = f"a fault in CLAIR ({type(error).__name__}). Its log has the details."
             raise ScriptError(cause, step.line) from None
         if isinstance(value, Parsed):
-            value = sandbox.in_its_form(value, step)
+            value, note = await asyncio.to_thread(in_its_form, value, step.use)
+            if note:
+                self._notes.setdefault(step.line, f"Line {step.line}: a result of {log.tool} {note}")
         log.state, log.result = "done", clip(sketch(value), 600)
         return value
 

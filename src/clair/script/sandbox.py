@@ -12,8 +12,8 @@ import psutil
 import pydantic_monty as monty
 
 from clair.errors import ClairError
-from clair.script.results import Parsed
 from clair.script.source import LENIENT, PRELUDE, ScriptSource, read_source
+from clair.script.uses import Use
 from clair.script.values import as_json
 
 T = TypeVar("T")
@@ -32,8 +32,7 @@ class ToolCall:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     line: int
-    as_text: bool
-    """Whether the script uses the result as a string."""
+    use: Use
 
 
 @dataclass(frozen=True)
@@ -98,10 +97,6 @@ class Sandbox:
     def printed(self) -> str:
         return self._printed.output
 
-    def in_its_form(self, result: Parsed, step: ToolCall) -> object:
-        wrapped = isinstance(result.value, dict) and not self._source.wrapper_keys.isdisjoint(result.value)
-        return result.text if step.as_text and not wrapped else result.value
-
     async def start(self) -> Step:
         return await self._step(
             lambda: self._session.feed_start(
@@ -160,8 +155,8 @@ class Sandbox:
             if isinstance(state, monty.FunctionSnapshot):
                 self._paused = state
                 if state.function_name == "call":
-                    as_text = state.position.start in self._source.text_calls
-                    return ToolCall(state.args, state.kwargs, self._line(state), as_text)
+                    use = self._source.uses.get(state.position.start, Use())
+                    return ToolCall(state.args, state.kwargs, self._line(state), use)
                 if state.is_os_function and state.function_name in _SLEEPS:
                     return Sleep(state.args[0], self._line(state))
             # With no mount and no handler, Monty refuses every file, variable and unknown module.

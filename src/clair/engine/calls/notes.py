@@ -40,7 +40,7 @@ class ScriptNotes:
     """What a script's calls have to tell the agent. The script itself sees none of it."""
 
     warnings: dict[str, str] = field(default_factory=dict)
-    """By tool."""
+    """By tool, or by their own text."""
     instructions: dict[str, str] = field(default_factory=dict)
     """By server. They matter to an agent that has to write the script again."""
     failed: tuple[str, Json] | None = None

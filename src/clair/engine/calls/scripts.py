@@ -19,6 +19,7 @@ from clair.gateway.arguments import decode_arguments
 from clair.gateway.calls import Door
 from clair.gateway.loop import in_thread, spawn
 from clair.gateway.results import Texts, text_in, texts_of
+from clair.json_values import as_list, as_object
 from clair.offload.jobs.service import Jobs
 from clair.reply import Reply
 from clair.script import Outcome, Parsed, Progress, parse, result_value, run_script
@@ -57,6 +58,7 @@ class Scripts:
             outcome = await run_script(code, partial(self._call, call, door, notes), progress)
         finally:
             in_script.reset(inside)
+        notes.warnings.update({note: note for note in outcome.notes})
         return await in_thread(self._reply, outcome, whole=whole)
 
     def _reply(self, outcome: Outcome, *, whole: bool) -> Limited:
@@ -89,7 +91,9 @@ class Scripts:
                 result = await call(asked.tool, asked.arguments, door if name == "clair_call" else "readonly")
             case _:
                 result = await call(tool, arguments, door)
-        return await in_thread(_parsed, tool, result)
+        value = await in_thread(_parsed, tool, result)
+        notes.warnings.update({note: note for note in _query_notes(value)})
+        return value
 
     async def _offload(self, asked: OffloadArguments) -> object:
         jobs = await in_thread(self._jobs)
@@ -148,6 +152,13 @@ def _parsed(tool: str, result: types.CallToolResult) -> object:
     value = result_value(result)
     text = "\n".join(filter(None, map(text_in, result.content)))
     return value if isinstance(value, str) or not text else Parsed(value, tokens.well_formed(text))
+
+
+def _query_notes(result: object) -> list[str]:
+    """Return what a query skipped or guessed, which a script that takes only the rows would drop."""
+    reply = as_object(result.value) if isinstance(result, Parsed) else {}
+    is_query = "rows" in reply and HANDLE.fullmatch(str(reply.get("handle")))
+    return [f"Note of clair.query: {note}" for note in as_list(reply.get("notes"))] if is_query else []
 
 
 def _bounded(id: str, pieces: Iterable[bytes]) -> Iterator[str]:
