@@ -13,6 +13,7 @@ PACKAGE = '{\n  "name": "shop",\n  "version": "1.10"\n}\n'
 TEXTS = {
     "file": PACKAGE,
     "shell": json.dumps({"exit_code": 1, "stdout": "ok\nFAILED größe\nan error\n"}),
+    "log": json.dumps({"exit_code": 0, "stdout": "ok\n" * 50}),
     "tree": json.dumps([{"name": "a.py"}]),
     "names": json.dumps(["Anne", "Bo"]),
     "count": "2",
@@ -105,6 +106,13 @@ async def test_an_in_that_could_mean_either_is_named_once(code, value):
 )
 async def test_a_result_is_followed_through_names_and_functions(code, value):
     assert (await outcome_of(code)).value == value
+
+
+async def test_a_script_that_splits_a_wrapped_text_is_told_where_its_lines_are():
+    (note,) = (await outcome_of('call("log").splitlines()')).notes
+    assert note.endswith('Its lines are in ["stdout"].')
+    for code in ('call("log")["stdout"].splitlines()', 'call("file").splitlines()'):
+        assert not (await outcome_of(code)).notes
 
 
 def test_a_chain_too_long_to_follow_is_left_as_it_is():

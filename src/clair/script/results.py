@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mcp import types
 
+from clair.json_values import as_object
 from clair.script.uses import Need, Use
 from clair.script.values import as_text, clip
 from clair.tokens import well_formed
@@ -47,16 +48,24 @@ def result_value(result: types.CallToolResult) -> object:
 
 
 def in_its_form(result: Parsed, use: Use) -> tuple[object, str | None]:
-    """Return the text or the value, whichever the script expects, and a note where `in` could mean either."""
+    """Return the text or the value, whichever the script expects, and a note where it could mean either."""
     value, text = result
     if Need.PARSED in use.needs or (isinstance(value, dict) and not use.wrapper_keys.isdisjoint(value)):
         return value, None
     if Need.TEXT in use.needs or (Need.QUOTED in use.needs and isinstance(value, dict | list)):
-        return text, None
+        return text, _wrapper_note(value, text)
     # In a list of names or numbers, `in` plainly asks for a member.
     if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(v, dict) for v in value)):
         return _searched(value, text, use)
     return value, None
+
+
+def _wrapper_note(value: object, text: str) -> str | None:
+    """The lines of a wrapped text are one line of JSON. It stays so, since it may be a file to edit."""
+    for key, part in as_object(value).items():
+        if isinstance(part, str) and "\n" in part and len(part) > len(text) / 2 and part not in text:
+            return f'was used as JSON text, which escapes line breaks. Its lines are in ["{clip(key, 60)}"].'
+    return None
 
 
 def _searched(value: Collection[object], text: str, use: Use) -> tuple[object, str | None]:
