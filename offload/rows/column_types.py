@@ -134,11 +134,10 @@ class _Tally:
         """The most decimal places, with each mark."""
         self._symbols: set[tuple[str, bool]] = set()
         self._seen: set[str] = set()
-        self._day_numbers = 0
+        self._only_days = True
+        """Whether each number could be a spreadsheet's day number."""
 
     def add(self, cell: object, count: int = 1) -> None:
-        if isinstance(cell, str | int | float) and _DAY_NUMBER.fullmatch(str(cell)):
-            self._day_numbers += count
         if isinstance(cell, str):
             if not is_missing(cell):
                 self.kinds[self._add_text(cell.strip(), count)] += count
@@ -146,6 +145,7 @@ class _Tally:
             self.kinds["boolean"] += count
         elif isinstance(cell, int | float):
             self.kinds["number"] += count
+            self._only_days = self._only_days and _DAY_NUMBER.fullmatch(str(cell)) is not None
             if isinstance(cell, float):
                 self._seen.add("fraction")
             self.codes |= isinstance(cell, int) and abs(cell) >= 10**EXACT_DIGITS
@@ -175,6 +175,7 @@ class _Tally:
         marks = [mark for mark, form in DIGITS.items() if form.fullmatch(digits)]
         if not marks:
             return False
+        self._only_days = self._only_days and _DAY_NUMBER.fullmatch(text) is not None
         bare = digits.isdigit()
         self.codes |= (
             (digits[0] == "0" and digits[1:2].isdigit())
@@ -246,7 +247,7 @@ class _Tally:
         elif seen & {"fraction", "power"} or decimals > 4 or shown == "0":
             shown = ""
         note = "holds fractions: 12% is 0.12" if symbol == "%" else ""
-        if self._day_numbers == self.kinds["number"] and _DATE_WORDS.intersection(words(name)):
+        if self._only_days and _DATE_WORDS.intersection(words(name)):
             note = "may hold a spreadsheet's day numbers, whose dates are DATE '1899-12-30' + floor(n)::INT"
         return ColumnType("integer" if whole else "number", strays, shown, decimal_mark=mark, note=note)
 

@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, count, islice
 
 from clair.errors import InputError
-from clair.offload.rows.body import Body
+from clair.offload.rows.body import HEADER_AGAIN, Body
 from clair.offload.rows.cells import cell_text, is_blank
-from clair.offload.rows.header import Cells, Line
+from clair.offload.rows.header import Cells, Line, filled, lone_text
 from clair.offload.rows.headings import find_headings
-from clair.offload.rows.table import SAMPLE_ROWS, Row, Rows, Table, add_note, check_width
+from clair.offload.rows.names import fold
+from clair.offload.rows.pivot import group_sums, label_levels, with_labels
+from clair.offload.rows.sections import Sections
+from clair.offload.rows.stacked import first_table
+from clair.offload.rows.table import MAX_COLUMNS, SAMPLE_ROWS, Row, Rows, Table, add_note, check_width
 
 Lines = Generator[Line, None, None]
 """A sheet's rows with their numbers. Empty ones may be among them."""
@@ -40,7 +45,14 @@ class Grid:
             head = list(islice(_not_empty(stream, name), _HEAD))
         if not head:
             raise InputError(f"{name} holds no rows")
-        headings = find_headings(head, merged_down, notes)
+        # A table below would blur what the columns hold, so the header is looked for again without it.
+        found: list[str] = []
+        headings = find_headings(head, merged_down, found)
+        own = list(first_table(iter(head[headings.end :]), headings.names, name, []))
+        if headings.end + len(own) < len(head):
+            head, found = head[: headings.end] + own, []
+            headings = find_headings(head, merged_down, found)
+        notes += found
         if headings.end == len(head):
             raise InputError(f"{name} holds a header and no rows")
         self.first_line = head[headings.start][0]
@@ -53,24 +65,47 @@ class Grid:
         self._given = headings.names
         self._width = len(self._given) or max(map(len, self._head))
         header = head[headings.end - 1][1] if headings.end == headings.start + 1 else ()
-        self._body = Body(self._below_header, self._head, header, self._width, summing)
+        sections = Sections(head[headings.end :], self._given)
+        sums = group_sums(head[headings.end :], name)
+        self._body = Body(self._below_header, self._head, header, self._width, summing, sections, sums)
+        self._levels = label_levels(self._head, self._given)
+        if self._levels:
+            notes.append("a group's label was repeated in each of its rows")
+        self._title = lone_text(head[headings.start - 1][1]) if headings.start else ""
         self.skipped = self._body.skipped
-        self._head = [self._rejoined(cells) if len(cells) > self._width else cells for cells in self._head]
+        self._head = [self._rejoined(cells) for cells in self._head]
         self._taken: set[str] = set()
         self._reserved = set(self._given)
         self._next_number: dict[str, int] = {}
-        used = {place for cells in self._head for place, cell in enumerate(cells) if not is_blank(cell)}
         # A margin or a trailing separator is no column.
-        self._places = [
-            place for place in range(self._width) if place in used or any(self._given[place : place + 1])
-        ]
+        self._places = [place for place in range(self._width) if self._is_used(place)]
         self._columns = [self._column(place) for place in self._places]
         self._known = set(self._places)
+        self._section_column = self._name_sections(head[headings.end :])
+
+    def _is_used(self, place: int) -> bool:
+        return any(filled(cells[place : place + 1]) for cells in (self._given, *self._head))
+
+    def _name_sections(self, head: list[Line]) -> str:
+        """Return the name of a column for each row's heading, if the first rows have one."""
+        if self._width < 2 or not (self._body.group_sums or any(lone_text(cells) for _, cells in head)):
+            return ""
+        body = replace(self._body, lines=lambda: iter(head), skipped={}, headings={})
+        numbers = [number for number, _ in body.data()]
+        first = min(body.headings, default=0)
+        is_titled = self._title and any(body.skipped.get(at + 1) == HEADER_AGAIN for at in body.headings)
+        if not (numbers and first and (first < numbers[0] or is_titled)):
+            return ""
+        taken = set(map(fold, self._columns))
+        names = chain(["section"], (f"section_{number}" for number in count(2)))
+        name = next(name for name in names if fold(name) not in taken)
+        self._notes.append(f'the column "{name}" has the heading above each row')
+        return name
 
     @property
     def is_plain(self) -> bool:
         """Whether each place of a row is a column, and each line that was read is a row."""
-        return len(self._columns) == self._width and not (self.skipped or self._body.doubts)
+        return len(self._columns) == self._width and not (self.skipped or self._body.doubt or self._levels)
 
     def table(self) -> Table:
         def rows() -> Rows:
@@ -81,34 +116,45 @@ class Grid:
 
     def numbered_rows(self) -> Generator[tuple[int, Row], None, None]:
         warned = False
+        columns, headings = self._columns, self._body.headings
+        width = self._width if len(columns) == self._width else None
+        section, passed = "", 0
         with closing(self._body.data()) as lines:
             for number, cells in lines:
-                row = self._row(self._rejoined(cells) if len(cells) > self._width else cells)
-                if len(row) > len(self._columns) and not warned:
+                if len(cells) == width:
+                    row = dict(zip(columns, cells, strict=False))
+                elif len(row := self._row(self._rejoined(cells))) > len(columns) and not warned:
                     warned = True
                     add_note(
                         self._notes,
                         f"line {number} is the first with more cells than the header; the extra ones are "
                         "kept in columns of their own. Does a text there lack its quotes?",
                     )
+                if self._section_column:
+                    above = (headings[at] for at in range(number, passed, -1) if at in headings)
+                    row[self._section_column] = section = next(above, section or self._title)
+                    passed = number
                 yield number, row
         self._note_skipped()
 
     def _below_header(self) -> Lines:
         with closing(self._lines()) as stream:
-            yield from islice(_not_empty(stream, self._name), self._above, None)
+            below = islice(_not_empty(stream, self._name), self._above, None)
+            own = first_table(below, self._given, self._name, self._notes)
+            yield from with_labels(own, self._levels) if self._levels else own
 
     def _note_skipped(self) -> None:
         for kind in dict.fromkeys(self.skipped.values()):
             first, *rest = sorted(number for number, what in self.skipped.items() if what == kind)
             more = f"and {len(rest):,} more, which give" if rest else "which gives"
             add_note(self._notes, f"skipped line {first}, {more} {kind}")
-        for kind, number in self._body.doubts.items():
-            if number not in self.skipped:
-                add_note(self._notes, f"line {number} was read as a row, but may be {kind}")
+        if (doubt := self._body.doubt) and doubt not in self.skipped:
+            add_note(self._notes, f"line {doubt} was read as a row, but may be a section's heading")
 
     def _rejoined(self, cells: Cells) -> Cells:
         """Join a text that its unquoted separators have split, if the spaces after them show where."""
+        if len(cells) <= self._width:
+            return cells
         spaced = [at for at, cell in enumerate(cells) if at and cell_text(cell).startswith(" ")]
         if not self._separator or len(spaced) != len(cells) - self._width:
             return cells
@@ -118,8 +164,6 @@ class Grid:
         return joined
 
     def _row(self, cells: Cells) -> Row:
-        if len(cells) == len(self._columns) == self._width:
-            return dict(zip(self._columns, cells, strict=True))
         row = {
             name: cells[place] if place < len(cells) else self._gap
             for name, place in zip(self._columns, self._places, strict=True)
@@ -142,7 +186,9 @@ class Grid:
 
 
 def _not_empty(lines: Iterable[Line], name: str) -> Iterator[Line]:
-    for number, cells in lines:
-        check_width(len(cells), name)
-        if not all(map(is_blank, cells)):
-            yield number, cells
+    for line in lines:
+        cells = line[1]
+        if len(cells) > MAX_COLUMNS:
+            check_width(len(cells), name)
+        if cells and not (is_blank(cells[0]) and all(map(is_blank, cells))):
+            yield line

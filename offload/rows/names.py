@@ -21,7 +21,7 @@ _OTHER_WORDS = frozenset(
     """name title subject date time timestamp amount price value score rating total count quantity email
     user customer author product type status source country city url file summary""".split()  # noqa: SIM905
 )
-_TOPIC_WORDS = frozenset("name title subject summary headline reason suggestion detail".split())  # noqa: SIM905
+_TOPIC_WORDS = frozenset("name title subject summary headline reason suggestion detail thought idea".split())  # noqa: SIM905
 _LISTED = 12
 
 

@@ -1,55 +1,22 @@
 """Records from the lines of a delimited file, whose writer may have quoted them badly or not at all."""
 
 import csv
-import io
-import re
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 from clair.errors import InputError, LimitError
-from clair.offload.rows.cells import is_missing, is_value
+from clair.offload.rows.cells import is_value
+from clair.offload.rows.dialect import ONE_COLUMN, Dialect
 from clair.offload.rows.source import Source
+from clair.offload.rows.strays import StrayQuotes
 from clair.offload.rows.table import MAX_CELL_CHARS
 
-ONE_COLUMN = "\x1f"
 _VOTING_LINES = 200
 _MOST_PARTS = 20
 
 Numbered = tuple[int, list[str]]
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str = ONE_COLUMN
-    padded: bool = False
-    """Whether a space follows each separator."""
-    agreement: float = 0
-    """The share of the first rows that have the usual number of cells."""
-    width: int = 1
-    """The usual number of cells."""
-    quote: str = '"'
-    backslashes: bool = False
-    """Whether a backslash escapes quotation marks and separators, as MySQL, PHP and Spark write them."""
-
-    def parse(self, lines: Iterator[str]) -> Iterator[list[str]]:
-        if self.backslashes:
-            # The csv module would drop the backslash of C:\temp or \N too.
-            escape = re.compile(rf"(\\[\\{self.quote}{re.escape(self.separator)}\r\n])|\\")
-            lines = (escape.sub(lambda found: found[1] or "\\\\", line) for line in lines)
-        return csv.reader(
-            lines,
-            delimiter=self.separator,
-            quotechar=self.quote,
-            escapechar="\\" if self.backslashes else None,
-            skipinitialspace=self.padded,
-            strict=True,
-        )
-
-    def split(self, line: str) -> list[str]:
-        """Return the cells of a line in which quotation marks are only text."""
-        return line.rstrip("\r\n").split(self.separator)
 
 
 def with_escapes(source: Source, dialect: Dialect) -> Dialect:
@@ -71,8 +38,9 @@ def with_escapes(source: Source, dialect: Dialect) -> Dialect:
     return max(candidates, key=lambda candidate: sum(fit(candidate, line) for line in voters))
 
 
-def records(source: Source, dialect: Dialect) -> Generator[Numbered, None, None]:
+def records(source: Source, dialect: Dialect, notes: list[str]) -> Generator[Numbered, None, None]:
     """Yield each record with the number of its first line."""
+    strays = StrayQuotes(source, dialect, notes)
     csv.field_size_limit(max(MAX_CELL_CHARS, csv.field_size_limit()))
     taken: list[str] = []
     put_back: list[str] = []
@@ -89,8 +57,8 @@ def records(source: Source, dialect: Dialect) -> Generator[Numbered, None, None]
             try:
                 for cells in dialect.parse(feed(lines)):
                     odd = len(taken) > 1 or len(cells) < len(previous)
-                    if odd and _swallowed(taken, previous, dialect):
-                        cells = dialect.split(taken[0])
+                    if odd and (first := strays.first_row(taken, previous, number)):
+                        cells = first
                         break
                     yield number, cells
                     number += len(taken)
@@ -99,7 +67,8 @@ def records(source: Source, dialect: Dialect) -> Generator[Numbered, None, None]
                 else:
                     return
             except csv.Error as error:
-                cells = _repair(taken[0], len(previous), dialect, error, f"{source.name}:{number}")
+                width = len(previous) or dialect.width
+                cells = _repair(taken[0], width, dialect, error, f"{source.name}:{number}")
             yield number, cells
             number += 1
             put_back.extend(reversed(taken[1:]))
@@ -139,40 +108,11 @@ def whole_rows(lines: Iterable[Numbered], dialect: Dialect) -> Iterator[Numbered
     yield from parts
 
 
-def is_one_row(separator: str, width: int, record: str) -> bool:
-    """Say whether `records` leaves a well-quoted record of `width` cells in one piece."""
-    if record.count(separator) < 2 * (width - 1) or width == 1:
-        return True
-    lines = io.StringIO(record, newline="").readlines()
-    return len(lines) == 1 or not _swallowed(lines, [""] * width, Dialect(separator))
-
-
-def _swallowed(lines: Sequence[str], previous: list[str], dialect: Dialect) -> bool:
-    """Say whether two stray quotation marks joined what are whole rows, or cells, of their own."""
-    rows = [dialect.split(line) for line in lines if line.strip()]
-    if len(previous) < 2 or not rows or any(len(cells) < len(previous) for cells in rows):
-        return False
-    if len(rows[0]) != len(previous) or len(rows[-1]) != len(previous) or (len(rows) == 1 < len(lines)):
-        return False
-    # Texts seldom hold tabs, but the lines of a quoted text may hold just the right number of commas.
-    numeric = [place for place, cell in enumerate(rows[0]) if is_value(cell)]
-    alike = all(is_value(cells[place]) or is_missing(cells[place]) for cells in rows for place in numeric)
-    if dialect.separator == "\t" or not alike:
-        return alike
-    opening = next((place for place, cell in enumerate(rows[0]) if cell.startswith(dialect.quote)), 0)
-    return bool(numeric) and len(rows) > (1 if numeric[0] < opening else 2)
-
-
 def _repair(line: str, width: int, dialect: Dialect, error: csv.Error, where: str) -> list[str]:
     """Return the cells of a line whose quotation marks are text, or are not doubled inside a quoted cell."""
     readings = [dialect.split(line)]
     if width > 1:
-        quote, separator = dialect.quote, re.escape(dialect.separator)
-        # A quoted cell ends at the first quotation mark that a separator follows.
-        cell = re.compile(rf" ?{quote}(.{{0,20000}}?){quote} *{separator}|([^{separator}]*){separator}")
-        found = islice(cell.finditer(line.rstrip("\r\n") + dialect.separator), width + 1)
-        loose = [match[2] if match[1] is None else match[1].replace(quote * 2, quote) for match in found]
-        readings.insert(dialect.separator == "\t", loose)
+        readings.insert(dialect.separator == "\t", dialect.split_loosely(line, width + 1))
         for cells in readings:
             if len(cells) == width:
                 return cells

@@ -240,3 +240,28 @@ def test_a_file_that_is_not_regular_is_not_given_to_duckdb(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text(CLEAN.format(usual="a", last="b,c") + "3,d\n" * 10)
     assert not csv_file.is_regular(opened(path).file)
+
+
+@pytest.mark.parametrize(
+    ("middle", "way", "rows"),
+    [
+        ("\nroom,floor,beds\n", "readers", 300),
+        ("Second week,,\n", "readers", 302),
+        ('2,"Big,x\n3,a 5",y\n', "readers", 304),
+        ('2,"one\n\nSecond week,,\nthree",x\n', "direct", 303),
+        ("2,,\n", "direct", 303),
+    ],
+)
+def test_a_line_far_down_that_is_no_row_leaves_the_file_to_the_readers(
+    tmp_path, monkeypatch, middle, way, rows
+):
+    path = tmp_path / "t.csv"
+    path.write_text("id,text,tag\n" + "1,a,b\n" * 300 + middle + "7,1,2\n" * 2, newline="")
+    taken, found = way_of(path, monkeypatch)
+    assert (taken, len(found["id"])) == (way, rows)
+
+
+def test_a_wide_file_is_read_directly(tmp_path, monkeypatch):
+    path = tmp_path / "t.csv"
+    path.write_text(",".join(f"q{n}" for n in range(800)) + "\n" + (",".join("7" * 800) + "\n") * 3)
+    assert way_of(path, monkeypatch)[0] == "direct"

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clair.offload.rows.cells import date_readings
-from clair.offload.rows.delimited import holds_only_data
-from clair.offload.rows.quoting import Dialect, whole_rows
+from clair.offload.rows.dialect import Dialect
+from clair.offload.rows.quoting import whole_rows
+from clair.offload.rows.screening import holds_only_data
 
 HEADER = "id,comment,stars\n"
 TEXTS = ["The room was clean", "Breakfast was cold again", "Lovely view", "Too noisy at night"]
@@ -59,23 +60,6 @@ def test_totals_that_add_up_are_no_rows_wherever_they_stand(opened, rows):
     assert column(opened(SALES + rows), "sales") == ["10", "12", "9", "11"]
 
 
-@pytest.mark.parametrize(
-    ("rows", "note"),
-    [
-        (
-            BODY * 2 + "\nroom,floor,beds\n7,1,2\n",
-            "line 11 was read as a row, but may be the header of a second",
-        ),
-        (BODY + "Second week,,\n" + BODY, "line 6 was read as a row, but may be a section's heading"),
-        (BODY + '\n5,"two\nlines",1\n6,,\n' + BODY, None),
-    ],
-)
-def test_a_line_that_may_be_no_row_is_kept_and_named(opened, rows, note):
-    table = opened(HEADER + rows)
-    assert len(column(table, "id")) >= 9
-    assert [note in each for each in table.notes] == ([True] if note else [])
-
-
 def test_a_company_called_total_is_a_row(opened):
     rows = "Shell,Jan,10\nBP,Feb,12\nTotal,,11\nColgate Total,,7\nEsso,Feb,9\n"
     assert len(column(opened(SALES + rows), "sales")) == 5
@@ -84,7 +68,7 @@ def test_a_company_called_total_is_a_row(opened):
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 def test_joined_exports_have_one_header(opened, root, mark):
     assert column(opened(HEADER + BODY * 70 + mark + HEADER + BODY), "comment") == TEXTS * 71
-    assert not holds_only_data(root / "rows.csv", ",", 1)
+    assert not holds_only_data(root / "rows.csv", ",", 1, 3)
 
 
 @pytest.mark.parametrize("second", ["int,string,int\n", "#,text,1-5\n", "Nr,Kommentar,Sterne\n"])

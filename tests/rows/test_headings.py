@@ -90,7 +90,7 @@ def test_dates_above_figures_are_names(sheet):
 
 
 def test_a_header_that_could_be_data_is_noted(sheet):
-    assert "taken for the header" in sheet("Anna,Fast shipping\nBob,It broke after a day\n").notes[0]
+    assert "taken for the header" in sheet("Anna,Shipping\nBob,It broke after a day\n").notes[0]
 
 
 REVIEWS = ["The room smelled damp.", "Great breakfast and a fine view", "Nobody fixed the shower"]

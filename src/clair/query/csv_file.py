@@ -7,7 +7,8 @@ all. A stricter one also proves the types of columns, so that those are typed as
 import glob
 import mmap
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import re2
@@ -16,7 +17,7 @@ from clair.query import spellings
 from clair.query.sources import CellCounts, ColumnReading, CsvFile, Typer
 from clair.query.syntax import literal
 
-_MOST_COLUMNS = 500
+_MOST_COLUMNS = 5000
 _MOST_HEADER_LINES = 100
 _NOT_SPACE = r"[^\s\pZ\x0b\x1c-\x1f\x85]"
 """What Python's `strip` leaves."""
@@ -25,7 +26,8 @@ _LINE_END = r"\x0a\x0d"
 
 
 def samples(file: CsvFile) -> dict[str, CellCounts]:
-    return {name: [(spellings.cell_of(row.get(name, "")), 1) for row in file.sample] for name in file.columns}
+    counts = {name: Counter(row.get(name, "") for row in file.sample) for name in file.columns}
+    return {name: [(spellings.cell_of(text), n) for text, n in counts[name].items()] for name in counts}
 
 
 def typed_columns(file: CsvFile, typer: Typer) -> dict[str, str] | None:
@@ -34,7 +36,7 @@ def typed_columns(file: CsvFile, typer: Typer) -> dict[str, str] | None:
     patterns, columns = [], {}
     for place, name in enumerate(file.columns):
         kind = types[name].kind
-        cells = [row.get(name, "") for row in file.sample]
+        cells = {row.get(name, "") for row in file.sample}
         mark = _decimal_mark(cells) if kind == "number" else "."
         pattern = _pattern(types[name], mark, file.separator)
         if pattern and kind != "text" and not all(re.fullmatch(pattern, f'"{cell}"') for cell in cells):
@@ -64,7 +66,7 @@ def scan(file: CsvFile) -> str:
     """
 
 
-def _decimal_mark(cells: Sequence[str]) -> str | None:
+def _decimal_mark(cells: Collection[str]) -> str | None:
     shown = (mark for mark in ".," if any(re.fullmatch(spellings.sure_decimal(mark), cell) for cell in cells))
     return next(shown, None)
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from clair.errors import InputError
 from clair.offload.rows.data import Tables, name_in
-from clair.offload.rows.delimited import holds_only_data
 from clair.offload.rows.parquet import is_parquet
-from clair.offload.rows.quoting import is_one_row
+from clair.offload.rows.screening import holds_only_data
+from clair.offload.rows.strays import is_one_row
 from clair.offload.rows.table import Table
 from clair.query.result import stored_types
 from clair.query.sources import Contents, CsvFile, ParquetFile, TableSource
@@ -79,7 +79,7 @@ def _contents(open: Callable[[], Table]) -> Contents:
     table.notes[:] = map(_reworded, table.notes)
     contents = Contents(table.rows, table.columns, table.notes, unusable=table.unusable)
     path, separator = table.path, table.separator
-    if path and separator and holds_only_data(path, separator, table.header_lines):
+    if path and separator and holds_only_data(path, separator, table.header_lines, len(table.columns)):
         one_row = partial(is_one_row, separator, len(table.columns))
         file = CsvFile(path, separator, table.header_lines, table.columns, table.sample, one_row)
         return replace(contents, file=file)

@@ -1,0 +1,72 @@
+"""What a line of totals looks like, and whether it adds up."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from clair.offload.rows.cells import cell_text, is_blank, is_missing, is_value, number_of, number_parts
+from clair.offload.rows.header import Cells
+
+_LONGEST_LABEL = 60
+TOTAL_WORDS = (
+    r"(?:grand |sub-?)?totals?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt(?:ergebnis)?|totale|totaal"
+    r"|总计|総計|合计|合計|小计|小計|итого|всего"
+)
+TOTAL = re.compile(rf"(?:{TOTAL_WORDS})(?: \(.*\))?", re.I)
+_HAS_TOTAL = re.compile(rf"\b(?:{TOTAL_WORDS}|ergebnis)\b|^(?:overall|all|all \w+s|suma|summa|somme)$", re.I)
+STATISTIC = re.compile(r"average|avg\.?|mean|median|count|min(?:imum)?|max(?:imum)?|totals? \w+", re.I)
+SUMMING = re.compile(
+    r"=(?:SUM|SUBTOTAL|AVERAGE|COUNTA?)\(\W?(?:\d+[,;] ?)?\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)", re.I
+)
+_COUNTED = re.compile(r"\d[\d,.]* \w+")
+
+
+def adding_up(lines: Iterable[tuple[int, Cells, bool]], places: Sequence[int]) -> set[int]:
+    """Return the candidates with the sum of all rows above, of those since the last sum, or of all below."""
+    size = 2 * len(places)
+    whole, part, rows = [0.0] * size, [0.0] * size, 0
+    found: set[int] = set()
+    top: tuple[int, list[float]] | None = None
+    for index, (number, cells, is_candidate) in enumerate(lines):
+        figures = [figure_at(cells, place, mark) for place in places for mark in ".,"]
+        if is_candidate and not index:
+            top = number, figures
+        elif is_candidate and (rows > 1 or found) and (_agree(figures, part) or _agree(figures, whole)):
+            found.add(number)
+            part = [0.0] * size
+        else:
+            rows += 1
+            whole, part = ([a + b for a, b in zip(sums, figures, strict=True)] for sums in (whole, part))
+    return found | ({top[0]} if top and rows > 1 and _agree(top[1], whole) else set())
+
+
+def figure_at(cells: Cells, place: int, mark: str) -> float:
+    parts = number_parts(cell_text(cells[place])) if place < len(cells) else None
+    return (parts and number_of(parts, mark)) or 0
+
+
+def _agree(figures: Sequence[float], sums: Sequence[float]) -> bool:
+    pairs = zip(figures, sums, strict=True)
+    return any(figure and math.isclose(figure, total, abs_tol=0.011) for figure, total in pairs)
+
+
+def has_total(cells: Cells) -> bool:
+    for cell in islice(cells, 2):
+        if isinstance(cell, str) and 1 < len(cell) <= _LONGEST_LABEL and _HAS_TOTAL.search(cell):
+            return all(is_figure(other) or len(cell_text(other).split()) <= 4 for other in cells)
+    return False
+
+
+def is_label_or_figure(cell: object) -> bool:
+    return is_blank(cell) or is_value(cell) or _HAS_TOTAL.search(cell_text(cell)) is not None
+
+
+def is_figure(cell: object) -> bool:
+    text = cell_text(cell)
+    return is_value(cell) or is_missing(cell) or text.startswith("=") or _COUNTED.fullmatch(text) is not None
+
+
+def is_summary_label(text: str) -> bool:
+    label = text.strip()
+    return label.endswith(":") or any(map(STATISTIC.fullmatch, label.split()[:1])) or has_total([label])
