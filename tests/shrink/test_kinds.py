@@ -201,3 +201,9 @@ def test_the_budget_holds_for_any_mix_of_fragments(piece, budget):
 )
 def test_commands_that_print_a_file_are_told_from_others(command, reads):
     assert reads_file(command) is reads
+
+
+def test_a_counted_value_that_is_clipped_says_so(shrunk):
+    titles = ["Login is broken again, and this time for everyone", "Slow"]
+    note = json.loads(shrunk(json.dumps([{"id": n, "title": titles[n % 2]} for n in range(3000)])))[-1]
+    assert "title: Login is broken again, and thi… ×1,500, Slow ×1,500" in note

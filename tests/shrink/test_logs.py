@@ -144,3 +144,16 @@ def test_failures_of_many_tools_survive_their_noise(shrunk, cases):
         kept = shrunk(text, automatic=True).split("\n")
         survived += [line.rstrip() in kept for line in critical]
     assert sum(survived) >= 0.97 * len(survived) > 0
+
+
+def test_a_failure_says_when_it_happened(shrunk):
+    lines = [f"2026-03-01 10:{n // 60:02}:{n % 60:02} INFO served request {n}" for n in range(3000)]
+    lines[1700] = "2026-03-01 10:28:20 ERROR the database timed out"
+    body = shrunk("\n".join(lines))
+    assert lines[1700] in body.splitlines()
+    assert body.count("2026-03-01") == 1
+
+
+def test_lines_that_differ_in_padding_are_counted_together(shrunk):
+    lines = [f"{f'tests/test_n.py::test_n[{n}] PASSED':60}[{n // 15:3}%]" for n in range(1500)]
+    assert re.findall(r"\[(\d+) lines like this\]", shrunk("\n".join(lines))) == ["1500"]

@@ -61,7 +61,7 @@ class RecordSurvey:
             except TypeError:
                 continue  # Lists and objects are not tallied.
             if 1 < len(counts) <= _FEW_VALUES:
-                notes.append(f"{key}: {', '.join(f'{str(v)[:30]} ×{n:,}' for v, n in counts.most_common())}")
+                notes.append(f"{key}: {', '.join(f'{_clipped(v)} ×{n:,}' for v, n in counts.most_common())}")
                 unusual.update(map(values.index, counts))
         return "; ".join(notes), unusual
 
@@ -87,6 +87,11 @@ class RecordSurvey:
             names = key.lower() in _NAMING or (key in self._text_fields and not dull)
             ranked.append((size * (0.1 if names else 1 + 2 * dull + 4 * link), key, size))
         return [(key, size) for _, key, size in sorted(ranked)]
+
+
+def _clipped(value: object) -> str:
+    text = str(value)
+    return text if len(text) <= 40 else f"{text[:30]}…"
 
 
 def _size(value: Any, depth: int = 0) -> int:

@@ -23,7 +23,7 @@ def shrink_wrapper(data: bytes, budget: int, shrink_text: ShrinkText) -> str | N
     room = budget - tokens.count("".join(around))
     if not texts or room < max(budget // 2, _LEAST_SHARE * len(texts)):
         return None
-    strings = {}
+    strings: dict[int, str] = {}
     # What a short text leaves of its share goes to the longer ones.
     for number in sorted(range(len(texts)), key=lambda number: len(texts[number])):
         string = _as_string(texts[number], room // (len(texts) - len(strings)) - 2, shrink_text)

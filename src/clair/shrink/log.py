@@ -5,6 +5,7 @@ taken best first. Each one that is taken raises the worth of its context, and lo
 """
 
 import heapq
+import re
 from collections import Counter
 
 from clair import tokens
@@ -17,6 +18,9 @@ from clair.shrink.worth import Offer, context, family, following, own_worth
 _LEAST_WORTH = 0.1
 _ALARM_BYTES = 700
 _PLAIN_BYTES = 320
+_TOKENS_A_STAMP = 600
+"""For so many tokens of the budget, one error of a service's log keeps its timestamp."""
+_ERROR_LEVEL = re.compile(rb"\b(?:ERROR|FATAL|CRITICAL|SEVERE)\b")
 _MISSES = 10
 """How many lines may prove too long for the room that is left, before the search for a short one ends."""
 
@@ -35,11 +39,15 @@ def shrink_log(data: bytes, budget: int) -> str:
 class _Choice:
     def __init__(self, sifted: Sifted, budget: int) -> None:
         self._originals = sifted.lines
+        self._stamped = sifted.stamped
         self._lines = without_tags(sifted.lines)
         self._shapes = sifted.shapes
         self._repeats = sifted.repeats
         self._budget = budget
         self._signals = signals(self._lines)
+        # When a CI service printed a line says nothing about the failure.
+        from_ci = any(signal.role in (Role.STEP, Role.STEP_FAILED) for signal in self._signals)
+        self._stamps_left = 0 if from_ci else budget // _TOKENS_A_STAMP
         self._said: set[bytes] = set()
         self._words: set[bytes] = set()
         self._likes: dict[object, int] = {}
@@ -64,7 +72,7 @@ class _Choice:
                 if queue and worth < -queue[0][0] - 0.04:
                     heapq.heappush(queue, (-worth, offer))
                     continue
-                text = self._shown(number, worth)
+                text = self._stamp(number) + self._shown(number, worth)
                 cost = tokens.count(text) + 1 + (number - 1 not in taken and number + 1 not in taken)
                 if cost > room:
                     misses += 1
@@ -99,7 +107,11 @@ class _Choice:
         return taken
 
     def render(self, taken: dict[int, str]) -> str:
-        shapes = {number: self._shapes[number] for number in sorted(taken)}
+        # Padding changes with the width of a number, as in "[ 9%]" and "[10%]".
+        shapes = {number: self._shapes[number].replace(b" ", b"") for number in sorted(taken)}
+        totals: Counter[bytes] = Counter()
+        for shape, count in self._repeats.items():
+            totals[shape.replace(b" ", b"")] += count
         last = {shape: number for number, shape in shapes.items()}
         kept = Counter(shapes.values())
         out: list[str] = []
@@ -109,7 +121,7 @@ class _Choice:
             if any(self._signals[n].role is not Role.EMPTY or self._lines[n] == GAP for n in between):
                 out.append("…")
             out.append(taken[number])
-            total = self._repeats[shape]
+            total = totals[shape]
             if last[shape] == number and total > kept[shape] and self._is_worth_counting(number, total):
                 out.append(f"[{total} lines like this]")
             previous = number
@@ -119,6 +131,14 @@ class _Choice:
         """The context of a repeated failure is repeated with it, and needs no count of its own."""
         in_a_run = self._shapes[max(number - 1, 0) : number + 2].count(self._shapes[number]) > 1
         return in_a_run or total >= 100 or self._signals[number].weight >= 0.3
+
+    def _stamp(self, number: int) -> str:
+        """Return the timestamp of an error, while there are some to give."""
+        stamp = self._stamped[number].removesuffix(self._originals[number])
+        if not (stamp and self._stamps_left and _ERROR_LEVEL.search(self._originals[number], 0, 60)):
+            return ""
+        self._stamps_left -= 1
+        return stamp.decode()
 
     def _shown(self, number: int, worth: float) -> str:
         limit = _ALARM_BYTES if self._signals[number].weight or worth > 0.6 else _PLAIN_BYTES

@@ -38,7 +38,8 @@ class Sifted:
         """Each kept line without its digits."""
         self.repeats: Counter[bytes] = Counter()
         """How often each shape occurs in the whole log."""
-        self._lines: list[bytes] = []
+        self.stamped: list[bytes] = []
+        """Each kept line with its timestamp."""
         self._words: set[bytes] = set()
         self._weighed: set[bytes] = set()
         self._quota = max(_STRETCHES, 4 * _STRETCHES // (len(data) // _BLOCK_BYTES + 1))
@@ -46,7 +47,7 @@ class Sifted:
         carried = head
         for block, is_last in _blocks(data):
             carried = self._take(plain_lines(block).removesuffix(b"\n"), carried, tail if is_last else 0)
-        self.lines = without_stamps(self._lines)
+        self.lines = without_stamps(self.stamped)
 
     def _take(self, text: bytes, head: int, tail: int) -> int:
         """Keep a block's part, and return how many lines of the next block its last stretch still needs."""
@@ -66,9 +67,9 @@ class Sifted:
         done = 0
         for stretch in sorted(wanted, key=lambda stretch: stretch.start):
             if stretch.start > done:
-                self._lines.append(GAP)
+                self.stamped.append(GAP)
                 self.shapes.append(GAP)
-            self._lines += lines[max(stretch.start, done) : stretch.stop]
+            self.stamped += lines[max(stretch.start, done) : stretch.stop]
             self.shapes += shapes[max(stretch.start, done) : stretch.stop]
             done = max(done, stretch.stop)
         return done - len(lines)
