@@ -109,7 +109,10 @@ def _read(split: Split, triggered: Triggered, *, has_data: bool) -> Intent:
         )
         merged[key] = first if first is ask else replace(first, request=f"{first.request}. {ask.request}")
     asks = [replace(ask, request=". ".join([ask.request, *remarks])) for ask in merged.values()]
-    return Intent(tuple(asks), split.items, inputs, request)
+    if places and not inputs and not asks:  # What reads like an output may be a table that is there.
+        return Intent((), split.items, tuple(places), request)
+    settled = asks or re.search(f"{_DECLINED}|{phrases.ABOUT_CODE}", _wording(request))
+    return Intent(tuple(asks), split.items, inputs, request, "" if settled else ". ".join(remarks))
 
 
 def _clauses(request: str) -> list[str]:

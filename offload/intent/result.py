@@ -44,10 +44,22 @@ class Intent:
     items: Items = field(default_factory=list)
     places: tuple[NamedData, ...] = ()
     request: str = ""
+    unsettled: str = ""
+    """Where no phrase asks for a job and nothing speaks against one, the clauses that still may ask."""
+    guess: Ask | None = None
+    """What those clauses probably ask for, going by their meaning."""
+    guess_is_sure: bool = False
 
     @property
     def tables(self) -> list[NamedData]:
-        return list({p.names[-1]: p for p in self.places if p.names[-1].lower().endswith(TABLES)}.values())
+        return self._ending_in(TABLES)
+
+    @property
+    def tables_and_texts(self) -> list[NamedData]:
+        return self._ending_in((*TABLES, ".txt"))
+
+    def _ending_in(self, endings: tuple[str, ...]) -> list[NamedData]:
+        return list({p.names[-1]: p for p in self.places if p.names[-1].lower().endswith(endings)}.values())
 
 
 def ends(text: str) -> str:

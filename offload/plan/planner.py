@@ -133,8 +133,12 @@ class Planner:
 
     def plans(self, data: object) -> list[Plan]:
         plans = [plan for ask in self._intent.asks for plan in self._plans_for(ask, data)]
+        guess = self._intent.guess
+        if guess and self._intent.guess_is_sure:
+            plans = [plan for plan in self._plans_for(guess, data) if _bears_out(plan, guess.request)]
         if not plans:
-            for place in self._intent.tables[:MAX_DESCRIBED] if data is None else [None]:
+            places = self._intent.tables_and_texts if guess else self._intent.tables
+            for place in places[:MAX_DESCRIBED] if data is None else [None]:
                 # A task may name a file that it is about to make, or one that may not be read.
                 with suppress(ClairError):
                     plans.append(self._describe(place, data))
@@ -213,6 +217,9 @@ class Planner:
             first, plan.options["target"] = [TEXT_CLASSES if has_text(profile, target) else TABULAR], target
         elif has_text(profile) and (topic := topic_in(request)):
             first, plan.options["labels"] = [TEXT_CLASSES], [topic]
+        elif (guess := self._intent.guess) and guess.subtask in {*subtasks_for(profile)} - {TEXT_CLASSES}:
+            first = [guess.subtask]
+            plan.options |= {"pattern": guess.pattern} if guess.pattern else {}
         plan.subtasks = list(dict.fromkeys([*first, *subtasks_for(profile)]))
         subtask = self._subtasks[plan.subtasks[0]]
         if subtask.id != MATCHING and "target" not in plan.options:
@@ -262,7 +269,7 @@ class Planner:
         table = profile.table
         beside = [other for other in self._intent.asks if other.request == ask.request]
         real = [other for other in beside if not find_names(other.phrase, table.columns)] or beside
-        if ask not in real:
+        if real and ask not in real:
             return False
 
         target = None
@@ -372,6 +379,19 @@ class Planner:
         if named or kept != columns or (subtask.reads == "text" and not target and len(table.columns) > 1):
             options["columns"] = kept
         return [name for name in (kept if subtask.reads == "text" else named) if name in profile.columns]
+
+
+def _bears_out(plan: Plan, request: str) -> bool:
+    """Say whether a table bears out a job that was only guessed from the task's meaning."""
+    if not (profile := plan.profile) or plan.reason:
+        return False
+    if plan.subtask in (TABULAR, TEXT_CLASSES):
+        return profile.columns[plan.options["target"]].gaps > 0
+    if plan.subtask in (ANOMALY, MATCHING):
+        return plan.subtask in subtasks_for(profile)
+    # Where a column already holds the cities or the dates, a query lists them.
+    named = (n.column for n in named_columns(request, profile) if n.role != "grouping")
+    return has_text(profile) and (plan.subtask not in (ENTITIES, REGEX) or all(c.is_prose() for c in named))
 
 
 def _set_by(plan: Plan, columns: list[str], table: Table) -> None:

@@ -44,7 +44,7 @@ def _odds_of_one(clustered: Matrix, meaning: Matrix) -> Matrix:
     """Return the log odds that each text passes a filter. The texts most like its name say what else does."""
     likeness, own = clustered @ meaning, centred(clustered)
     usual, best = _span(likeness)
-    margins = likeness - max(_LEAST_LIKENESS, usual + _BAR * (best - usual))
+    margins = likeness - np.maximum(_LEAST_LIKENESS, usual + _BAR * (best - usual))
     for _ in range(2):
         inside = margins > 0
         if inside.all() or not inside.any():

@@ -1,6 +1,7 @@
 """Sentence vectors from all-MiniLM-L6-v2 in int8."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,15 @@ WINDOW = 256
 Vectors = NDArray[np.float32]
 
 
+def model_files(*, download: bool) -> tuple[Path, Path]:
+    """Return the graph and the vocabulary. Raises ModelError."""
+    graph = model_file(MODEL, "onnx/model_quantized.onnx", download=download)
+    return graph, model_file(MODEL, "tokenizer.json", download=download)
+
+
 class Embedder:
     def __init__(self, *, download: bool = True) -> None:
-        graph = model_file(MODEL, "onnx/model_quantized.onnx", download=download)
-        vocabulary = model_file(MODEL, "tokenizer.json", download=download)
+        graph, vocabulary = model_files(download=download)
 
         import onnxruntime
         from tokenizers import Tokenizer

@@ -128,7 +128,7 @@ class Engine:
     def job_finder(self) -> JobFinder:
         from clair.engine.routing.task_jobs import JobFinder
 
-        return JobFinder(self.source, lambda: self.jobs, lambda: self.roots)
+        return JobFinder(self.source, lambda: self.jobs, lambda: self.roots, self._vectors_in_use)
 
     @_Part
     def router(self) -> Router:

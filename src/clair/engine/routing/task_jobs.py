@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from clair.errors import ClairError
+from clair.errors import ClairError, ModelError
 from clair.manifest.model import Manifest
 from clair.manifest.source import ManifestSource
 from clair.offload.intent.recognise import recognise
@@ -22,6 +22,7 @@ from clair.router.triggers import TriggerIndex
 if TYPE_CHECKING:
     from clair.offload.jobs.service import Jobs
     from clair.offload.plan.planner import Plan
+    from clair.ranking.vectors import VectorCache
 
 MAX_JOBS = 6
 _LEAST_SECONDS = 0.5
@@ -33,12 +34,13 @@ _GENERIC = ("classification", "detection", "extraction", "analysis", "check")
 
 @dataclass
 class JobFinder:
-    """Finds the jobs that a task asks for, by the built-in phrases and the manifest's triggers."""
+    """Finds the jobs that a task asks for, by the built-in phrases, the manifest's triggers and meaning."""
 
     _source: ManifestSource
     _jobs: Callable[[], "Jobs"]
     """A function, since building the jobs loads the readers, and most routes name no table."""
     _roots: Callable[[], Roots]
+    _vectors: Callable[[], "VectorCache | None"]
     _built: tuple[Manifest, dict[str, Subtask], TriggerIndex] | None = None
 
     def start(self, task: str, data: object, *, run: bool) -> "TaskJobs | None":
@@ -51,11 +53,24 @@ class JobFinder:
             self._built = manifest, subtasks, TriggerIndex(pairs)
         _, subtasks, index = self._built
         intent = recognise(task, index.hits, has_data=data is not None)
-        if not (intent.asks or intent.tables or isinstance(data, str | Path)):
+        is_path = isinstance(data, str | Path)
+        if intent.unsettled and (intent.tables_and_texts or is_path):
+            intent = self._with_guess(intent)
+        if not (intent.asks or intent.guess or intent.tables or is_path):
             return None
         jobs, arguments = TaskJobs(self._jobs, intent), (subtasks, self._roots, data, run)
         threading.Thread(target=jobs.start, args=arguments, name="clair-plan", daemon=True).start()
         return jobs
+
+    def _with_guess(self, intent: Intent) -> Intent:
+        from clair.embedding.embedder import model_files
+        from clair.offload.intent.meaning import with_guess
+
+        if vectors := self._vectors():
+            with suppress(ModelError):
+                model_files(download=False)  # No route waits for a download.
+                return with_guess(intent, vectors.embedder.embed)
+        return intent
 
 
 @dataclass
@@ -72,10 +87,9 @@ class TaskJobs:
     def finish(self, wait: float | None, patience: float = 0) -> tuple[list[dict[str, Any]], list[Reply]]:
         """Return `ml_candidates`, and a reply for each job that ran. All jobs share the one `wait`."""
         started = time.monotonic()
-        if wait and not self._intent.asks:
-            wait = min(wait, _DESCRIBING_SECONDS)
+        planning = min(wait, _DESCRIBING_SECONDS) if wait and not self._intent.asks else wait
         try:
-            plans = self._plans.result(None if wait is None else max(wait, _LEAST_SECONDS))
+            plans = self._plans.result(None if planning is None else max(planning, _LEAST_SECONDS))
         except TimeoutError:
             if self._plans.cancel():
                 return [{"id": ask.subtask, "reason": _TOO_SLOW} for ask in self._intent.asks], []
