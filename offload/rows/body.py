@@ -6,14 +6,16 @@ from collections.abc import Callable, Collection, Generator, Iterator, Mapping, 
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from clair.offload.rows.cells import cell_text, is_blank, is_value
-from clair.offload.rows.header import Cells, Line, column_at, filled, holds_values, lone_text
+from clair.offload.rows.cells import cell_text, is_blank, is_value, number_parts
+from clair.offload.rows.header import Cells, Line, column_at, filled, follows_gap, holds_values, lone_text
 from clair.offload.rows.sections import Sections
 from clair.offload.rows.totals import (
+    RESULT,
     STATISTIC,
     SUMMING,
     TOTAL,
     adding_up,
+    group_of,
     has_total,
     is_figure,
     is_label_or_figure,
@@ -23,6 +25,7 @@ _MOST_FOOTERS = 6
 _SUMMED_COLUMNS = 3
 _MOST_HEADINGS = 2
 HEADER_AGAIN = "the header again"
+_NOTHING = re.compile(r"(?:0(?:[.,]0+)?|#[A-Z/0]+[!?]?)?")
 _FOOTNOTE = re.compile(r"(?:notes?|sources?|quelle|hinweis|fuente|nota) ?:|[*†©]+ ?\w|\(\d+ \w+", re.I)
 
 
@@ -48,19 +51,20 @@ class Body:
 
     def data(self) -> Generator[Line, None, None]:
         last: deque[Line] = deque()
-        is_first = True
-        for line in self._between_headings():
-            if is_first:
-                is_first = False
-                yield line
-                continue
+        stream = self._between_headings()
+        if not (before := next(stream, None)):
+            return
+        yield before
+        for line in stream:
             last.append(line)
             if len(last) > _MOST_FOOTERS:
-                yield last.popleft()
+                before = last.popleft()
+                yield before
         if last and filled(last[-1][1]) == ["```"]:
             last.pop()
         lines = list(last)
-        notes = next((at for at in range(len(lines)) if self._are_footnotes(lines[at:])), len(lines))
+        pairs = enumerate(zip([before, *lines], lines, strict=False))
+        notes = next((at for at, (above, _) in pairs if self._are_footnotes(above, lines[at:])), len(lines))
         end = next((at for at in range(notes) if self._are_totals(lines[at:notes])), notes)
         self.skipped |= {number: "totals" for number, _ in lines[end:notes]}
         self.skipped |= {number: "a footnote" for number, _ in lines[notes:]}
@@ -73,17 +77,19 @@ class Body:
         is_labelled = bool(self._value_places) and not (width > 2 and 0 in self._value_places)
         lone: list[Line] = []
         previous: Line | None = None
+        is_after_totals = False
         for line in self.lines():
             number, cells = line
             if number in self.group_sums:
                 self.skipped[number], self.headings[number] = "totals", self.group_sums[number]
                 continue
             is_full = len(cells) == width and all(cells) and cells[-1] != name and number not in self.summing
-            if is_full and not lone and not (is_labelled and has_total(cells)):
+            if is_full and not (lone or is_after_totals or (is_labelled and has_total(cells))):
                 previous = line
                 yield line
                 continue
-            is_skipped = self._stands_between(line)
+            is_skipped = self._stands_between(line, lone[-1] if lone else previous)
+            is_after_totals = is_skipped
             if width > 1 and not is_skipped and lone_text(cells):
                 lone.append(line)
                 if len(lone) > _MOST_HEADINGS:
@@ -116,31 +122,84 @@ class Body:
     def _value_places(self) -> list[int]:
         return [place for place in range(self.width) if holds_values(place, self.head)]
 
-    def _stands_between(self, line: Line) -> bool:
-        """Say whether a line gives subtotals, or repeats the header as joined exports do."""
+    def _stands_between(self, line: Line, previous: Line | None) -> bool:
+        """Say whether a line gives subtotals or only zeros, or repeats the header as joined exports do."""
         number, cells = line
         if self.header[1:] and cells[-1] == self.header[-1] and self._is_header(cells):
             self.skipped[number] = HEADER_AGAIN
+        elif self._is_unused(cells):
+            self.skipped[number] = "only the zeros of an unused row"
         elif (number in self.summing and all(map(is_label_or_figure, cells))) or (
-            self.width > 1 and has_total(cells) and number in self._sums
+            self.width > 1 and self._is_subtotal(line, previous)
         ):
             self.skipped[number] = "totals"
         else:
             return False
         return True
 
+    def _is_subtotal(self, line: Line, previous: Line | None) -> bool:
+        number, cells = line
+        if previous and self._closes_group(cells, previous[1]):
+            return True
+        if (
+            previous
+            and self.skipped.get(previous[0]) == "totals"
+            and RESULT.fullmatch(cell_text(cells[0]).strip())
+        ):
+            return True
+        if has_total(cells):
+            return number in self._sums
+        # Between rows, one line without a label could add up by chance.
+        is_bare = self._is_bare(cells) and self._rows_have_labels
+        return is_bare and number in self._sums and (not previous or len(self._sums) > 1)
+
+    def _closes_group(self, cells: Cells, above: Cells) -> bool:
+        """Say whether a line is named for the group above it. Rounded figures or averages do not add up."""
+        for place, cell in enumerate(cells[:2]):
+            if (group := group_of(cell)) and all(map(is_figure, cells[place + 1 :])):
+                is_above = cell_text(above[place]).strip() == group if place < len(above) else False
+                has_gap = any(
+                    is_blank(own) and not is_blank(other) for own, other in zip(cells, above, strict=False)
+                )
+                return (is_above and has_gap) or group == next(reversed(self.headings.values()), None)
+        return False
+
+    def _is_unused(self, cells: Cells) -> bool:
+        """Say whether a line has only what formulas give in a form's empty row."""
+        if self.width < 3 or not all(map(is_blank, cells[:2])):
+            return False
+        return all(_NOTHING.fullmatch(cell_text(cell)) for cell in cells) and self._ends_with_bare_lines
+
+    @cached_property
+    def _ends_with_bare_lines(self) -> bool:
+        """Whether the lines with nothing but figures all stand below the rows."""
+        are_bare = [self._is_bare(cells) for cells in self.head if not (has_total(cells) or lone_text(cells))]
+        return self._rows_have_labels and are_bare == sorted(are_bare)
+
+    @cached_property
+    def _rows_have_labels(self) -> bool:
+        """Whether the first column is text or dates, and is empty only in lines with nothing but figures."""
+        rows = (cells for cells in self.head if not (self._is_bare(cells) or has_total(cells)))
+        labels = [cell_text(cells[self._margin]) for cells in rows]
+        return len(labels) > 1 and all(label.strip() and not number_parts(label) for label in labels)
+
     def _is_header(self, cells: Cells) -> bool:
         first = cell_text(cells[0]).strip('\ufeff"')
         return cells[1:] == self.header[1:] and first == cell_text(self.header[0]).strip('"')
 
-    def _are_footnotes(self, lines: Sequence[Line]) -> bool:
+    def _are_footnotes(self, above: Line, lines: Sequence[Line]) -> bool:
         """Say whether these last lines are lone cells at the margin, the first unlike its column."""
         if any(len(filled(cells)) > 1 or not filled(cells[: self._margin + 1]) for _, cells in lines):
             return False
         others = [cells for cells in self.head if len(filled(cells)) > 1]
         if len(others) < 2 or len(others) + len(lines) < 0.9 * len(self.head):
             return False
-        text = cell_text(filled(lines[0][1])[0]).strip()
+        texts = [cell_text(filled(cells)[0]).strip() for _, cells in lines]
+        # Below an empty line or a rule, any of them can show what they are.
+        is_set_off = follows_gap(above, lines[0]) or not texts[0].strip("-_=*")
+        return any(self._is_footnote(text, others) for text in texts[: None if is_set_off else 1])
+
+    def _is_footnote(self, text: str, others: Sequence[Cells]) -> bool:
         if holds_values(self._margin, others):
             return " " in text and not is_value(text)
         longest = max((len(cell_text(cell).split()) for cell in column_at(self._margin, others)), default=0)

@@ -22,6 +22,10 @@ _NUMBER = re.compile(
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?P<power>[eE][-+]?\d{1,3})?"
     rf"(?: ?(?:{_CURRENCY}|(?P<unit>%|°?[^\W\d]{{1,5}}[23]?(?:/[^\W\d]{{1,3}})?)))?(?P<after>-)?(?(open)\))"
 )
+_ACCOUNTING = re.compile(
+    rf"(?P<before>{_CURRENCY}) *(?:\((?P<loss>[\d.,]+)\)|(?P<gain>[\d.,]+)|-)|- *(?P<after>{_CURRENCY})"
+)
+"""Excel's accounting format, which has a dash for zero."""
 # For each decimal mark, the digits that can be read with it. Indian numbers have groups of two.
 DIGITS = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?"),
@@ -29,7 +33,8 @@ DIGITS = {
 }
 _TIME = re.compile(r",?[ T](\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)?(?: ?(?:Z|UTC|GMT))?$", re.I)
 _THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})")
-_NAMED_MONTH = re.compile(r"(?:(\d\d?) )?([a-z]+)(?: (\d\d?))? (\d{4}|\d\d)")
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* )?"
+_NAMED_MONTH = re.compile(_WEEKDAY + r"(?:(\d\d?) )?([a-z]+)(?: (\d\d?))? (\d{4}|\d\d)")
 _ENOUGH = 0.75
 _LONGEST = 64
 
@@ -150,7 +155,15 @@ def _tidy(text: str) -> str:
 
 def number_parts(text: str) -> re.Match[str] | None:
     """Return the sign, digits and unit of a text that is spelt like a number."""
-    return _NUMBER.fullmatch(_tidy(text)) if len(text) <= _LONGEST else None
+    if len(text) > _LONGEST:
+        return None
+    text = _tidy(text)
+    if (parts := _NUMBER.fullmatch(text)) or not (found := _ACCOUNTING.fullmatch(text)):
+        return parts
+    currency = found["before"] or found["after"]
+    return _NUMBER.fullmatch(
+        f"({currency}{found['loss']})" if found["loss"] else f"{currency}{found['gain'] or 0}"
+    )
 
 
 def digits_of(parts: re.Match[str]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from clair.errors import InputError
-from clair.offload.rows.cells import is_value
+from clair.offload.rows.cells import DIGITS, digits_of, is_value, number_parts
 from clair.offload.rows.dialect import Dialect
 from clair.offload.rows.grid import Grid, Lines
 from clair.offload.rows.quoting import records, whole_rows, with_escapes
@@ -30,10 +30,27 @@ def read_delimited(source: Source) -> Table:
 
     grid = Grid(source.name, lines, "", notes, separator=dialect.separator)
     table = grid.table()
+    if dialect.separator == ";":
+        table = replace(table, ambiguous=_with_open_points(table))
     standard = dialect.quote == '"' and not (declared or dialect.padded or dialect.backslashes)
     if standard and grid.is_plain and len(table.columns) == dialect.width and not source.code_page:
         return replace(table, separator=dialect.separator, header_lines=grid.header_lines)
     return table
+
+
+def _with_open_points(table: Table) -> tuple[str, ...]:
+    """Return the columns with numbers such as 1.200, where no cell shows which mark is the decimal one."""
+    pointed: dict[str, None] = {}
+    for row in table.sample:
+        for name, cell in row.items():
+            if ("." in cell or "," in cell) and (parts := number_parts(cell)):
+                digits = digits_of(parts)
+                fits = [form.fullmatch(digits) is not None for form in DIGITS.values()]
+                if sum(fits) == 1:
+                    return ()
+                if all(fits) and "." in digits:
+                    pointed[name] = None
+    return tuple(pointed)
 
 
 def find_dialect(source: Source, separators: str = SEPARATORS) -> Dialect:

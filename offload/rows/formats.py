@@ -9,10 +9,12 @@ from pathlib import Path
 
 from clair.errors import InputError, LimitError, NotFoundError, did_you_mean
 from clair.offload.rows.delimited import find_dialect, read_delimited
+from clair.offload.rows.drawn import is_drawn, read_drawn
 from clair.offload.rows.folder import read_folder
 from clair.offload.rows.json_document import read_json
 from clair.offload.rows.json_lines import read_json_lines
 from clair.offload.rows.parquet import SIGNATURE, read_parquet
+from clair.offload.rows.python_records import read_python_records
 from clair.offload.rows.sheet import Sheets
 from clair.offload.rows.source import Source
 from clair.offload.rows.table import MAX_FILE_BYTES, Table
@@ -22,6 +24,7 @@ from clair.offload.rows.workbook import WORKBOOK_SUFFIXES, read_workbook
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".json", *WORKBOOK_SUFFIXES)
 _NOT_READ = (".doc", ".docx", ".ppt", ".pptx", ".odt", ".numbers", ".zip", ".gz")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PYTHON_START = re.compile(r"\s*\[\s*\{\s*'")
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:["{\[\]]|-?[\d.]+\s*,))')
 
 
@@ -39,8 +42,12 @@ def read_path(path: Path, allows: Callable[[Path], bool], sheet: Sheets = None) 
 
 def read_unnamed(source: Source) -> Table:
     """Open a text whose format only its content shows, such as a tool's result."""
+    if _PYTHON_START.match(source.head()):
+        return read_python_records(source)
     if _JSON_START.match(source.head()):
         return read_json(source)
+    if is_drawn(source):
+        return read_drawn(source)
     dialect = find_dialect(source)
     return read_delimited(source) if dialect.agreement > 0.9 and not dialect.padded else read_text(source)
 
@@ -74,6 +81,10 @@ def _read(name: str, path: Path, allows: Callable[[Path], bool], sheet: Sheets) 
     return table
 
 
+def _read_csv(source: Source) -> Table:
+    return read_drawn(source) if is_drawn(source) else read_delimited(source)
+
+
 def _read_jsonl(source: Source) -> Table:
     is_one_list = re.match(r"\s*\[\s*[{\r\n]", source.head())
     return read_json(source) if is_one_list else read_json_lines(source)
@@ -86,7 +97,7 @@ def _read_txt(source: Source) -> Table:
 
 
 _READERS: dict[str, Callable[[Source], Table]] = {
-    ".csv": read_delimited,
+    ".csv": _read_csv,
     ".tsv": read_delimited,
     **dict.fromkeys(WORKBOOK_SUFFIXES, read_delimited),
     ".json": read_json,

@@ -155,7 +155,9 @@ class Grid:
         """Join a text that its unquoted separators have split, if the spaces after them show where."""
         if len(cells) <= self._width:
             return cells
-        spaced = [at for at, cell in enumerate(cells) if at and cell_text(cell).startswith(" ")]
+        spaced = [
+            at for at, cell in enumerate(cells) if at and cell_text(cell)[:1] == " " and not is_blank(cell)
+        ]
         if not self._separator or len(spaced) != len(cells) - self._width:
             return cells
         joined = list(cells)

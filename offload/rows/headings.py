@@ -22,6 +22,8 @@ from clair.offload.rows.header import (
 from clair.offload.rows.names import fold
 
 _MOST_ROWS = 4
+_SURVEY_HEADINGS = ("Response", "Open-Ended Response")
+"""SurveyMonkey's second row, whose other headings are also the answers below them."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,10 @@ def _is_subheader(
     places = [place for place, text in enumerate(row) if not is_missing(text)]
     if not places or not _only_words(row) or not _only_words(above[0]):
         return False
+    if not row[0] and any(
+        row[place] in _SURVEY_HEADINGS and row[place] not in column_at(place, below) for place in places
+    ):
+        return True
     if any(row[place] in map(cell_text, column_at(place, below)) for place in places[:100]) and not (
         is_series(list(dict.fromkeys(filter(is_value, row))))
     ):

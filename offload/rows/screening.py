@@ -39,12 +39,13 @@ def _may_have_footer(tail: bytes, separator: str) -> bool:
 
 
 def _may_be_interrupted(data: mmap.mmap, position: int, separator: str, width: int) -> bool:
-    """Look outside quoted cells for an empty line above others, or for a text that stands alone."""
+    """Look outside quoted cells for an empty line above others, a line of zeros, or a lone text."""
     mark = rf"\x{ord(separator):02x}"
     blank = rf'(?:[{mark}\r\t\pZ]|"")*'
     word = rf'[^{mark}"\s\d\pZ]'
     kinds = [rf'(?:{blank}\n)+{blank}"*[^{mark}"\s\pZ]']
     if width > 2:
+        kinds.append(rf'{blank}{mark}{blank}{mark}(?:[{mark}0.,"\r]|#[A-Z/0!?]+)*\n')
         kinds.append(rf'{blank}(?:[^{mark}"\n]*{word}[^{mark}"\n]*|(?:"[^"]*")+){blank}\n')
     options = re2.Options()
     options.max_mem, options.log_errors, options.never_capture = 64 << 20, False, True

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from clair.offload.rows.cells import cell_text, is_blank, is_value
+from clair.offload.rows.cells import cell_text, is_blank, is_missing, is_value
 from clair.offload.rows.header import Cells, Line, column_at, filled, follows_gap, is_sentence, lone_text
 from clair.offload.rows.names import words
 from clair.offload.rows.totals import has_total
@@ -28,7 +28,7 @@ class Sections:
     def is_heading(self, previous: Line | None, line: Line) -> bool:
         """Decide for a lone text that fuller rows follow. `previous` is None for the first line."""
         place = next(place for place, cell in enumerate(line[1]) if not is_blank(cell))
-        if place > self._margin or len(self._rows) < 2:
+        if place > self._margin or len(self._rows) < 2 or is_missing(line[1][place]):
             return False
         text = cell_text(line[1][place]).strip()
         is_set_off = previous is None or self._sets_off(previous, line)
@@ -121,7 +121,7 @@ class Sections:
         if len(lone) * 2 > len(counts) or counts.count(max(counts)) < 0.9 * len(counts):
             return False
         name = words("".join(self.names[self._margin : self._margin + 1]))
-        is_list = max(counts) > 2 and (not name or name[-1] in _LISTED_WORDS or name[0] in _LISTED_WORDS)
+        is_list = max(counts) > 2 and not _LISTED_WORDS.isdisjoint(name)
         lengths = {len(entry.split()) for entry in entries}
         if max(counts) > 2 and len(lengths) == 1 and lengths.isdisjoint(len(text.split()) for text in texts):
             return True

@@ -42,6 +42,9 @@ def first_table(lines: Iterator[Line], header: Cells, name: str, notes: list[str
                 if len(ahead) < _COMPARED_ROWS and _is_summary(block, above):
                     add_note(notes, f"skipped the summary from line {line[0]} on")
                     return
+                if _heads_page(block, above, header):
+                    add_note(notes, "skipped the lines above the header where a page repeats it")
+                    continue
                 titles = sum(1 for _ in takewhile(lone_text, block[:_MOST_TITLES]))
                 below = block[titles + 1 :]
                 if below and _is_other_header(block[titles], below, above, header):
@@ -73,6 +76,13 @@ def _left_out(other: Iterator[Line], header: Cells, rows: int, name: str) -> str
 
 def _folded(cells: Cells) -> set[str]:
     return {fold(cell_text(cell).strip('\ufeff"')) for cell in filled(cells)}
+
+
+def _heads_page(block: Sequence[Cells], above: Sequence[Cells], header: Cells) -> bool:
+    """Say whether a line that is no row stands just above the repeated header, as "Ledger, Page 2" does."""
+    count = len(filled(block[0]))
+    is_again = any(filled(cells) == filled(header) for cells in block[1:_MOST_TITLES])
+    return is_again and count > 1 and all(count < len(filled(cells)) for cells in (header, *above))
 
 
 def _is_summary(block: Sequence[Cells], above: Sequence[Cells]) -> bool:

@@ -16,6 +16,7 @@ from clair.offload.rows.source import Source
 
 _VOTING_LINES = 1000
 _LONG_TEXT_LINES = 8
+_MENDED = "a stray quotation mark, which was read as text"
 _ADVICE = "because quotation marks enclose them; if they are several, remove the marks"
 _TEXT = r'(?:[^"]|"")*+'
 _PART = re.compile(f'(?P<whole>"{_TEXT}")|(?P<closes>{_TEXT}")|(?P<opens>"{_TEXT})|(?P<middle>{_TEXT})')
@@ -30,6 +31,12 @@ class StrayQuotes:
 
     def first_row(self, lines: Sequence[str], previous: list[str], number: int) -> list[str] | None:
         """Return the cells of a record's first line if that is a row of its own, and otherwise None."""
+        cells = self._first_row(lines, previous, number)
+        if cells and len(lines) > 1 and not any(note.endswith(_MENDED) for note in self.notes):
+            self.notes.append(f"line {number} is the first with {_MENDED}")
+        return cells
+
+    def _first_row(self, lines: Sequence[str], previous: list[str], number: int) -> list[str] | None:
         dialect = self.dialect
         if _repeat_figures(lines, len(previous), dialect):
             return dialect.split(lines[0])

@@ -56,6 +56,8 @@ class Table:
     """A workbook's rows, each with the styles of its cells."""
     unusable: Mapping[str, str] = field(default_factory=dict)
     """The columns whose values are not in the file, each with a message that says why."""
+    ambiguous: tuple[str, ...] = ()
+    """The columns whose points may mark thousands, as the file's semicolons suggest."""
     separator: str | None = None
     """Set for standard CSV in Unicode, in which each cell of a row is a column."""
     header_lines: int = 0

@@ -13,32 +13,59 @@ TOTAL_WORDS = (
     r"(?:grand |sub-?)?totals?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt(?:ergebnis)?|totale|totaal"
     r"|总计|総計|合计|合計|小计|小計|итого|всего"
 )
-TOTAL = re.compile(rf"(?:{TOTAL_WORDS})(?: \(.*\))?", re.I)
+TOTAL = re.compile(rf"(?:{TOTAL_WORDS})(?: \(.*\)|: .+)?", re.I)
 _HAS_TOTAL = re.compile(rf"\b(?:{TOTAL_WORDS}|ergebnis)\b|^(?:overall|all|all \w+s|suma|summa|somme)$", re.I)
-STATISTIC = re.compile(r"average|avg\.?|mean|median|count|min(?:imum)?|max(?:imum)?|totals? \w+", re.I)
+_STATISTIC_WORDS = r"average|avg\.?|mean|median|count|min(?:imum)?|max(?:imum)?"
+STATISTIC = re.compile(rf"(?:grand )?(?:{_STATISTIC_WORDS})|totals? \w+|% of .+", re.I)
+_GROUP_TOTAL = re.compile(
+    rf"(?:{TOTAL_WORDS})(?: for| -|:)? (.+)|(.+?)(?: -)? (?:{TOTAL_WORDS}|ergebnis|average|count)", re.I
+)
+RESULT = re.compile(r"(?:gross|net|operating) (?:\w+ )?(?:profit|income|loss|margin)", re.I)
+"""In accounts, the line that sets the totals above it against each other."""
 SUMMING = re.compile(
     r"=(?:SUM|SUBTOTAL|AVERAGE|COUNTA?)\(\W?(?:\d+[,;] ?)?\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)", re.I
 )
 _COUNTED = re.compile(r"\d[\d,.]* \w+")
 
 
+def group_of(cell: object) -> str | None:
+    """Return the "North" of "North Total" or "Total for North"."""
+    found = isinstance(cell, str) and len(cell) <= _LONGEST_LABEL and _GROUP_TOTAL.fullmatch(cell.strip(": "))
+    return (found[1] or found[2]) if found else None
+
+
 def adding_up(lines: Iterable[tuple[int, Cells, bool]], places: Sequence[int]) -> set[int]:
-    """Return the candidates with the sum of all rows above, of those since the last sum, or of all below."""
+    """Return the candidates with the sum of all rows above, of those since the last sum, or of all below.
+
+    One without a label could be a row with gaps, so those count only if they all add up.
+    """
     size = 2 * len(places)
     whole, part, rows = [0.0] * size, [0.0] * size, 0
     found: set[int] = set()
-    top: tuple[int, list[float]] | None = None
+    bare: set[int] = set()
+    top: tuple[int, Cells, list[float]] | None = None
     for index, (number, cells, is_candidate) in enumerate(lines):
         figures = [figure_at(cells, place, mark) for place in places for mark in ".,"]
+        if is_candidate and any(figures) and not has_total(cells):
+            bare.add(number)
         if is_candidate and not index:
-            top = number, figures
+            top = number, cells, figures
         elif is_candidate and (rows > 1 or found) and (_agree(figures, part) or _agree(figures, whole)):
             found.add(number)
             part = [0.0] * size
         else:
             rows += 1
             whole, part = ([a + b for a, b in zip(sums, figures, strict=True)] for sums in (whole, part))
-    return found | ({top[0]} if top and rows > 1 and _agree(top[1], whole) else set())
+    if top and rows > 1 and (_agree(top[2], whole) or _includes_more(*top[1:], whole)):
+        found.add(top[0])
+    return found if bare <= found else found - bare
+
+
+def _includes_more(cells: Cells, figures: Sequence[float], sums: Sequence[float]) -> bool:
+    """Say whether a first line is the total of a list that leaves out its smallest rows."""
+    pairs = [(figure, total) for figure, total in zip(figures, sums, strict=True) if figure]
+    is_total = TOTAL.fullmatch(cell_text(cells[0]).strip(": ")) and any(map(is_blank, cells))
+    return bool(is_total and pairs) and any(0 < total <= figure <= 1.25 * total for figure, total in pairs)
 
 
 def figure_at(cells: Cells, place: int, mark: str) -> float:
@@ -64,7 +91,13 @@ def is_label_or_figure(cell: object) -> bool:
 
 def is_figure(cell: object) -> bool:
     text = cell_text(cell)
-    return is_value(cell) or is_missing(cell) or text.startswith("=") or _COUNTED.fullmatch(text) is not None
+    return (
+        is_value(cell)
+        or is_missing(cell)
+        or text.startswith("=")
+        or text.strip().endswith("%")
+        or _COUNTED.fullmatch(text) is not None
+    )
 
 
 def is_summary_label(text: str) -> bool:

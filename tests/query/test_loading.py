@@ -250,6 +250,7 @@ def test_a_file_that_is_not_regular_is_not_given_to_duckdb(tmp_path):
         ('2,"Big,x\n3,a 5",y\n', "readers", 304),
         ('2,"one\n\nSecond week,,\nthree",x\n', "direct", 303),
         ("2,,\n", "direct", 303),
+        ("2,,0\n", "direct", 303),
     ],
 )
 def test_a_line_far_down_that_is_no_row_leaves_the_file_to_the_readers(
@@ -265,3 +266,10 @@ def test_a_wide_file_is_read_directly(tmp_path, monkeypatch):
     path = tmp_path / "t.csv"
     path.write_text(",".join(f"q{n}" for n in range(800)) + "\n" + (",".join("7" * 800) + "\n") * 3)
     assert way_of(path, monkeypatch)[0] == "direct"
+
+
+@pytest.mark.parametrize(("price", "types"), [("3", {"sold": "VARCHAR"}), ("3,5", {}), ("3.5", {})])
+def test_points_that_nothing_settles_stay_text_among_semicolons(tmp_path, price, types):
+    path = tmp_path / "t.csv"
+    path.write_text(f"price;sold\n{price};1.200\n2;12.500\n")
+    assert opened(path).types == types

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clair.errors import InputError
+from clair.offload.rows.cells import date_readings, read_numbers
 from clair.offload.rows.delimited import read_delimited
 from clair.offload.rows.source import Source
 
@@ -193,3 +194,55 @@ def test_texts_of_several_lines_stay_whole(texts, text_first):
     saved = io.StringIO()
     csv.writer(saved, lineterminator="\n").writerows(row[::-1] if text_first else row for row in rows)
     assert column(read(saved.getvalue()), "review") == [text for _, text in rows[1:]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "region,city,sales|N,Leeds,10|N Total,,10|S,Bath,12|S,Hull,9|S Total,,22|W,Ayr,11|W Total,,11",
+        "region,city,sales|N,Leeds,10|N,York,12|N Average,,11|S,Bath,9|S,Hull,11|S Average,,10",
+        "region,city,sales|N,Leeds,10|N,York,12|,,22|S,Bath,9|S,Hull,11|,,20|,,42",
+        "campaign,reach,sales|,35,42|A,9,10|B,9,12|C,9,9|D,9,11",
+        "video,title,sales|Total,,44|a,Rice,10|b,Bread,12|c,Soup,9|d,Tea,11",
+        "ad,sales,rate|A,10,1%|B,12,2%|C,9,1%|D,11,3%|Total: Search,42,2%|Total: Account,50,2%",
+        "item,qty,sales|A,1,10|B,1,12|C,1,9|D,1,11" + "|,,0" * 9 + "|Total,,42",
+        ",sales|Income,|Fees,10|Rent,12|Total Income,22|Costs,|Tax,9|Pay,11|Total Costs,20|Net Income,2",
+        "owner,firm,sales|A,x,10|B,y,12|C,z,9|D,w,11||Open deals|Confidential - do not pass it on|Acme",
+        "Ledger,,Page 1||day,to,sales|Mo,a,10|Tu,b,12||Ledger,,Page 2|day,to,sales|We,c,9|Th,d,11",
+    ],
+)
+def test_an_export_gives_its_rows_alone(sheet, text):
+    assert column(sheet(text), "sales") == FOUR
+
+
+def test_a_surveys_second_header_may_repeat_in_its_answers(sheet):
+    table = sheet(
+        "Id,Which?,,Why?|,Email,Chat,Open-Ended Response|1,Email,,Quick|2,,Chat,|3,Email,Chat,Habit"
+    )
+    assert (table.columns[1:3], len(table.sample)) == (("Email", "Chat"), 3)
+
+
+def test_a_blank_cell_is_not_joined_to_the_one_before():
+    assert column(read("id,type,sales\n1,card,10,\n2,cash, ,\n"), "type") == ["card", "cash"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Found two:\n\n| id | title |\n|---|:--|\n| 1 | App crashes |\n| 2 | a \\| b |\n",
+        " id |    title\n----+-------------\n  1 | App crashes\n  2 | a \\| b\n(2 rows)\n",
+        "+--+--+\n| id | title |\n+--+--+\n| 1 | App crashes |\n| 2 | a \\| b |\n+--+--+\n2 rows in set\n",
+        "[{'id': 1, 'title': 'App crashes'},\n {'id': 2, 'title': 'a | b'}]",
+    ],
+)
+def test_a_table_that_a_tool_printed_gives_its_cells(engine, text):
+    table = engine.tables.open(text)
+    assert (table.columns, column(table, "title")) == (("id", "title"), ["App crashes", "a | b"])
+
+
+def test_the_accounting_format_gives_numbers():
+    assert read_numbers("sum", [" $1,200.00 ", " $(50.00)", " $-   ", " $  7.50 "]) == [1200, -50, 0, 7.5]
+
+
+def test_a_date_may_start_with_its_weekday():
+    assert f"{date_readings('Tuesday, January 16, 2024')[0]:%F}" == "2024-01-16"

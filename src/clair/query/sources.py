@@ -38,7 +38,7 @@ class Contents:
     file: CsvFile | ParquetFile | None = None
     """A quicker way to the same rows."""
     types: Mapping[str, str] = field(default_factory=dict)
-    """The SQL types of an earlier result's columns."""
+    """The SQL types that are known, such as those of an earlier result."""
     unusable: Mapping[str, str] = field(default_factory=dict)
     """The columns whose values are not in the file, each with a message that says why."""
 
