@@ -132,9 +132,7 @@ class Labels(Tally):
     def text(self, row: Row, detail: Detail) -> str:
         if self.work.row_wise:
             return detail.clip(joined(self.work.item(row) or ("",)))
-        return detail.clip(
-            ", ".join(f"{name}={cell_text(row.get(name))}" for name in self.work.options.columns)
-        )
+        return _cells(self.work, row, detail)
 
 
 class EntityTally(Tally):
@@ -151,7 +149,7 @@ class EntityTally(Tally):
         labels = [label for label, _ in self.counts.most_common(min(detail.items + 1, 6))]
         return {
             "counts": detail.top(self.counts, least=4),
-            "top": {detail.clip(label): detail.top(self._names[label]) for label in labels},
+            "top": {detail.clip(label): detail.top(_in_any_case(self._names[label])) for label in labels},
         }
 
 
@@ -193,12 +191,24 @@ class Scores(Tally):
 
 
 class AnomalyTally(Tally):
+    def __init__(self, work: Work, added: Sequence[str]) -> None:
+        super().__init__(work, added)
+        self._unflagged = Best()
+
     def add(self, number: int, row: Row, item: Item) -> None:
         if row["clair_anomaly"]:
             self.rows += 1
             self.best.offer(row["clair_score"], number, row, number)
+        elif row["clair_score"] is not None and not self.rows:
+            self._unflagged.offer(row["clair_score"], number, row, number)
 
     def result(self, detail: Detail) -> dict[str, Any]:
+        if not self.rows:  # A long tail is not flagged, and a bare zero would hide it.
+            least = [
+                {"row": number, "text": _cells(self.work, row, detail)}
+                for number, row in self._unflagged.first(min(detail.items, 3))
+            ]
+            return {"anomalies": 0, "top": [], "least_usual": least}
         top = [
             # The first cell is usually the id or date by which the user knows the row.
             {
@@ -249,10 +259,23 @@ def entities_of(row: Row) -> list[tuple[str, str]]:
     ]
 
 
+def _cells(work: Work, row: Row, detail: Detail) -> str:
+    return detail.clip(", ".join(f"{name}={cell_text(row.get(name))}" for name in work.options.columns))
+
+
 def _is_example(target: object, label: object) -> bool:
     """A mark such as NA is a class in some columns. The row then keeps it as its label."""
     kept = label is not None and cell_text(target).strip().casefold() == cell_text(label).casefold()
     return kept or not is_missing(target)
+
+
+def _in_any_case(counts: Counter[str]) -> Counter[str]:
+    """Count "Visa" and "VISA" as one, under the commoner spelling."""
+    spellings: dict[str, str] = {}
+    merged: Counter[str] = Counter()
+    for name, count in counts.most_common():
+        merged[spellings.setdefault(name.casefold(), name)] += count
+    return merged
 
 
 def _count(counts: Counter[str], name: str) -> None:

@@ -28,6 +28,7 @@ _NUMBER = rf"(?:\d{{1,3}}(?:{_SPACE}\d{{3}}\b)+(?:[.,]\d+)?|\d+(?:[.,'’]\d+)*)
 _SIZE = r"(?:(?i:k|m|bn?| (?:thousand|million|billion|trillion))\b)?"
 _SIGN = r"(?:\b(?:US|CA|AU|NZ|HK|[ACR]))?\p{Sc}"
 _CODE = "(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|KRW|SGD|HKD)"
+_CURRENCY = "(?:dollar|euro|pound|franc|peso|rupee|cent)s?|pence|yen|yuan"
 _URL_PART = r"""[^\s\p{Z}<>"“”()\[\]，。、]"""
 _DATE = (
     rf"(?i)\b(?:\d{{4}}[-/.](?:1[0-2]|0?[1-9])[-/.]{_DAY}(?:T\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?)?"
@@ -41,12 +42,12 @@ NAMED = {
     "url": rf"(?i)\b(?:(?:https?|ftp)://|www\.)(?:{_URL_PART}|\({_URL_PART}*\))*"
     rf"""(?:[^\s\p{{Z}}<>"“”()\[\]，。、.,;:!?'’*]|\({_URL_PART}*\))""",
     # The North American form comes first: its length is known, so a number after it is not swallowed.
-    "phone": r"(?:\+1[ .-]?|\b1[ .-])?(?:\([2-9]\d\d\) ?|\b[2-9]\d\d[ .-])\d{3}[ .-]\d{4}\b"
+    "phone": r"(?:\+1[ .-]?|\b1[ .-])?(?:\([2-9]\d\d\) ?|\b[2-9]\d\d(?:[./-] ?| ))\d{3}[ .-]\d{4}\b"
     r"|(?:\+\d{1,15}(?: ?\(\d{1,4}\) ?\d+|[ .-]\d\b)?|\(\d{2,5}\) ?\d+|\b0\d+)(?:[ ./-]\d{2,10})*\b"
     r"|\b\d+(?:[./-]\d+)*\b",
     "date": _DATE,
     "amount": rf"(?:{_SIGN}|\b{_CODE}){_SPACE}?-?{_NUMBER}{_SIZE}"
-    rf"|\b{_NUMBER}{_SIZE}{_SPACE}?(?:\p{{Sc}}\B|{_CODE}\b|(?i:dollars?|euros?|yen|rupees?)\b)",
+    rf"|\b{_NUMBER}{_SIZE}{_SPACE}?(?:\p{{Sc}}\B|{_CODE}\b|(?i:{_CURRENCY})\b)",
 }
 _SPELLINGS = {
     "email": "e?mail(?:address)?",
@@ -57,7 +58,7 @@ _SPELLINGS = {
 }
 _PHONE = re.compile(
     r"(?:\+|\(|1[ .-]\().*|0[\d /-]{8,}|0\d(?:\.\d\d){4}"
-    r"|(?:1[ .-]?)?[2-9]\d\d[ .-]?\d{3}[ .-]?\d{4}|\d{3}-\d{4}"
+    r"|(?:1[ .-]?)?[2-9]\d\d[./-]? ?\d{3}[ .-]?\d{4}|\d{3}-\d{4}"
 )
 
 

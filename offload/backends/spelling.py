@@ -20,6 +20,8 @@ _CONTRACTION = re.compile(
     r"|(you|they|that|there|what|would|could|should)(re|ve|ll|s)"
 )
 _LONGEST = 30
+_COMMON = 5_000_000
+"""The count of a common word in SymSpell's list."""
 
 
 class PySpelling(Backend):
@@ -88,7 +90,12 @@ class SymSpelling(PySpelling):
             return "'".join(filter(None, contraction.groups()))
         found = self._index.lookup(word, Verbosity.CLOSEST)
         best = max(found, key=lambda near: math.log(near.count) + _likeness(word, near.term), default=None)
-        return best.term if best else None
+        return best.term if best and (best.distance < 2 or not self._is_compound(word)) else None
+
+    def _is_compound(self, word: str) -> bool:
+        """Two common words, as in "passcode", are likelier than two slips in "postcode"."""
+        parts = ((word[:at], word[at:]) for at in range(3, len(word) - 2))
+        return any(all(self._index.words.get(part, 0) > _COMMON for part in both) for both in parts)
 
 
 def _likeness(typed: str, meant: str) -> float:

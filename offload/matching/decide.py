@@ -151,11 +151,14 @@ def group(
                 ours += theirs
                 for index in theirs:
                     members[index] = ours
-        uncertain = DUPLICATE - _DOUBT <= score < DUPLICATE + _DOUBT or (score >= DUPLICATE and not matched)
+        refused = score >= DUPLICATE and not matched
+        uncertain = refused or DUPLICATE - _DOUBT <= score < DUPLICATE + _DOUBT
         uncertain |= matched and differ_in_a_category(kinds, records[left], records[right])
         for one, other in ((left, right), (right, left)):
             if one not in links or (matched and not links[one].matched):
                 links[one] = Link(other, score, matched, uncertain)
+            elif refused and len("".join(records[one])) < len("".join(records[other])):
+                links[one].uncertain = True  # It says so little that it fits two different things.
     firsts = {id(each): each for each in members}
     lowest = {key: min(each) for key, each in firsts.items()}
     return links, [lowest[id(each)] for each in members]

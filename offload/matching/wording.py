@@ -11,6 +11,7 @@ _EMPTY_WORDS = frozenset(
     inc ltd co corp llc llp lp plc pty pte pvt gmbh ag kg sa sas sarl srl spa sl nv bv ab oy com tm
     mr mrs ms miss dr prof sir phd md esq""".split()  # noqa: SIM905
 )
+_WOMEN = ("mrs", "ms", "miss")
 _SPELLINGS = {"junior": "jr", "senior": "sr"}
 _SHARED: tuple[Kind, ...] = ("phone", "address", "number")
 _LEAST_WORDY = 10
@@ -33,7 +34,7 @@ def _harmless(
     kinds: Sequence[Kind], match: tuple[Record, Record], ours: list[str], theirs: list[str]
 ) -> bool:
     """A shared address excuses a word that one name leaves out, but not another word: relatives share one."""
-    if any(map(str.isdigit, ours + theirs)):
+    if any(word.isdigit() or word == "mr" for word in ours + theirs):
         return False
     proofs: tuple[Kind, ...] = ("email",) if ours and theirs else ("email", *_SHARED)
     return not (ours or theirs) or any(share(kind, kinds, *match) for kind in proofs)
@@ -49,6 +50,8 @@ def _extra(kinds: Sequence[Kind], record: Record, other: Record) -> list[str]:
     if not names:
         return []
     ours, theirs = _words(" ".join(names)), _words(" ".join(other))
+    if "mr" in ours and "mr" not in theirs and any(title in theirs for title in _WOMEN):
+        return ["mr"]
     # A word that both have is spoken for: the "Samsung" of both is no form of the "S" of one.
     spare = [word for word in theirs if word not in ours]
     return [

@@ -61,3 +61,13 @@ def test_two_spellings_of_each_of_two_names_are_no_sure_group():
     ]
     first, _, *others = match(names).answers
     assert all(row["clair_uncertain"] or row["clair_group"] != first["clair_group"] for row in others)
+
+
+def test_a_husband_and_wife_at_one_address_are_no_sure_match():
+    rows = table("name|address", "Mr John Hartley|9 Pier Way", "Mrs John Hartley|9 Pier Way")
+    assert not any(map(sure, match(rows).answers))
+
+
+def test_a_row_that_fits_two_different_things_is_no_sure_duplicate():
+    rows = table("vendor|invoice_no", "Acme Trading Ltd|1042", "Acme Trading Ltd|1043", "Acme Trading Ltd|")
+    assert not sure(match(rows).answers[2])
