@@ -54,21 +54,22 @@ def _extra(kinds: Sequence[Kind], record: Record, other: Record) -> list[str]:
         return ["mr"]
     # A word that both have is spoken for: the "Samsung" of both is no form of the "S" of one.
     spare = [word for word in theirs if word not in ours]
-    return [
-        word
-        for word in ours
-        if word not in theirs and word not in _EMPTY_WORDS and not _has_form(word, ours, theirs, spare)
-    ]
+    own = [word for word in ours if word not in theirs and word not in _EMPTY_WORDS]
+    if not own:
+        return []
+    joined = {
+        *_joints(theirs),
+        *(part for whole, parts in _joints(ours).items() if whole in spare for part in parts),
+    }
+    return [word for word in own if word not in joined and not _has_form(word, spare)]
 
 
 def _words(text: str) -> list[str]:
     return [_SPELLINGS.get(word, word) for word in runs(text.replace("+", " plus "))]
 
 
-def _has_form(word: str, ours: list[str], theirs: list[str], spare: list[str]) -> bool:
-    """Say whether the other record has the word joined to another, in parts, shortened or with one typo."""
-    if word in _joints(theirs) or any(word in _joints(ours).get(other, ()) for other in spare):
-        return True
+def _has_form(word: str, spare: list[str]) -> bool:
+    """Say whether one of the `spare` words is this one shortened, spelt out or with one typo."""
     if word.isdigit():
         return False
     return any(
@@ -76,7 +77,7 @@ def _has_form(word: str, ours: list[str], theirs: list[str], spare: list[str]) -
         or _shortens(other, word)
         or (len(word) > 2 < len(other) and one_typo(word, other))
         for other in spare
-        if not VARIANTS.issuperset((word, other))
+        if (other[0] == word[0] or other[-1] == word[-1]) and not VARIANTS.issuperset((word, other))
     )
 
 
