@@ -119,10 +119,12 @@ def _in_sequence(column: FeatureColumn, order: np.ndarray, tests: int) -> Iterat
     """In a series with a trend or seasons, a spike or dip can lie well within the column's range."""
     rows = order[~np.isnan(column.values[order])]
     values = column.values[rows]
-    if len(values) < 1.5 * _GROUP:
+    changes = np.diff(values)
+    # The column by which a table is sorted has no spikes, though its ends lie far from the rows beside them.
+    if len(values) < 1.5 * _GROUP or (changes >= 0).all() or (changes <= 0).all():
         return
     expected = median_filter(values, footprint=[1, 1, 1, 0, 1, 1, 1], mode="mirror")
-    steps = np.abs(np.diff(values))
+    steps = np.abs(changes)
     if not 0 < np.quantile(steps, 0.8) < 0.5 * np.subtract(*np.quantile(values, [0.75, 0.25])):
         return
     far = _off(values, expected, tests, max(float(np.median(steps)), resolution(values)))

@@ -28,3 +28,9 @@ def test_a_long_tail_is_shown_though_it_is_not_flagged(engine):
     found = result(engine, "anomalies", [{"fare": round(10 + n**2 / 50)} for n in range(100)])
     assert found["anomalies"] == 0
     assert found["least_usual"][0] == {"row": 100, "text": "fare=206"}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_sorting_a_table_makes_no_outliers(engine, step):
+    rows = [{"fare": round(1.05**n, 2)} for n in range(100)]
+    assert result(engine, "anomalies", rows[::step])["anomalies"] == 0
