@@ -8,8 +8,11 @@ import re
 import statistics
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
+from clair.embedding.embedder import Embedder
+from clair.offload.intent.meaning import with_guess
 from clair.offload.intent.recognise import recognise
 
 HERE = Path(__file__).resolve().parent
@@ -25,10 +28,19 @@ KEYWORDS = {
     "tabular_classification": "predict",
     "text_classification": "categori[sz]e|classify",
 }
+embedder = cache(Embedder)
+
+
+def by_phrases(task, has_data):
+    return {ask.subtask for ask in recognise(task, lambda _: (), has_data=has_data).asks}
 
 
 def by_clair(task, has_data):
-    return {ask.subtask for ask in recognise(task, lambda _: (), has_data=has_data).asks}
+    """A route also needs the table to bear a guess out, and these tasks have no tables."""
+    intent = recognise(task, lambda _: (), has_data=has_data)
+    if intent.unsettled and (intent.tables_and_texts or has_data):
+        intent = with_guess(intent, embedder().embed)
+    return {ask.subtask for ask in ([intent.guess] if intent.guess_is_sure else intent.asks)}
 
 
 def by_keywords(task, _):
@@ -62,6 +74,7 @@ def main():
         idle = sum(not case["asks"] for case in cases)
         print(f"{name}: {len(cases)} model-labelled tasks, {idle} without a job")
         print("  CLAIR:   ", score(cases, by_clair, misses))
+        print("  phrases: ", score(cases, by_phrases, False))
         print("  keywords:", score(cases, by_keywords, False))
     if not DATA.is_dir():
         sys.exit(f"the public data sets are not in {DATA}")

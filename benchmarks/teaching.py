@@ -1,6 +1,6 @@
 """Teaching: accuracy by answers, how often the shares' intervals hold, and the tokens of a grouped question.
 
-python benchmarks/teaching.py [accuracy] [shares] [tokens]
+python benchmarks/teaching.py [accuracy] [other] [shares] [tokens]
 
 The data sets' own labels stand in for the agent's answers.
 """
@@ -22,6 +22,8 @@ from clair.embedding.hub import MINILM
 from clair.engine.engine import Engine
 from clair.offload.backends.vectors import TextVectors, packed
 from clair.offload.teaching.lesson import ASKED, Lesson
+from clair.offload.teaching.names import chances_by_name
+from clair.offload.teaching.table import SURE
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.simulated_teaching import biased_model, rounds
@@ -91,6 +93,33 @@ def accuracy(engine, _):
         )
 
 
+def catch_all(*_):
+    """The rule's weights were fitted on every second intent, and these draws take the others."""
+    embed, rows = TextVectors(MINILM).embed, read(BANKING)
+    vectors, labels = embed([row["text"] for row in rows])[0], [row["label"] for row in rows]
+    intents = sorted(set(labels), key=lambda label: label.lower().replace("_", " "))[1::2]
+    print(
+        "Five intents and `other`, from names, in 12 draws. Baseline: the nearest name from a cosine of 0.5."
+    )
+    for rest in (0, 35, 200, len(rows) - 200):
+        found = []
+        for chance in map(random.Random, range(12)):
+            chosen = chance.sample(intents, 5)
+            truth = np.array([chosen.index(label) if label in chosen else 5 for label in labels])
+            kept = [*np.flatnonzero(truth < 5), *chance.sample([*np.flatnonzero(truth == 5)], rest)]
+            names = embed([label.replace("_", " ") for label in chosen])[0]
+            chances, truth = chances_by_name(vectors[kept], [*names, None]), truth[kept]
+            right, sure = chances.argmax(axis=1) == truth, chances.max(axis=1) >= SURE
+            nearest = np.column_stack([vectors[kept] @ names.T, np.full(len(kept), 0.5)]).argmax(axis=1)
+            found.append(
+                [each.mean() for each in (right, right[truth < 5], sure, right[sure], nearest == truth)]
+            )
+        figures = (
+            "{:.0%} right, {:.0%} of the five's rows; {:.0%} sure, of which {:.0%} right; baseline {:.0%}"
+        )
+        print(f"  {rest / (200 + rest):4.0%} other:", figures.format(*np.mean(found, axis=0)))
+
+
 def shares(*_):
     embed = TextVectors(MINILM).embed
     *_, (_, texts, topics) = tables()
@@ -152,7 +181,7 @@ def question_tokens(engine, folder):
     )
 
 
-PARTS = {"accuracy": accuracy, "shares": shares, "tokens": question_tokens}
+PARTS = {"accuracy": accuracy, "other": catch_all, "shares": shares, "tokens": question_tokens}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
