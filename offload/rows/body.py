@@ -19,6 +19,7 @@ from clair.offload.rows.totals import (
     has_total,
     is_figure,
     is_label_or_figure,
+    may_sum_up,
 )
 
 _MOST_FOOTERS = 6
@@ -46,6 +47,7 @@ class Body:
     """What each line that has been left out is."""
     headings: dict[int, str] = field(default_factory=dict)
     """The sections' headings so far, by line."""
+    _groups: set[str] = field(default_factory=set, init=False)
     doubt: int | None = None
     """The first line that was kept, but may be a section's heading."""
 
@@ -75,6 +77,8 @@ class Body:
         name, width = self.header[-1] if self.header else None, self.width
         # A row without gaps gives totals only where it has a label before figures.
         is_labelled = bool(self._value_places) and not (width > 2 and 0 in self._value_places)
+        sections = self.sections
+        may_have_headings = width > 2 or sections.title or sections.spanning or sections.starts_with_heading
         lone: list[Line] = []
         previous: Line | None = None
         is_after_totals = False
@@ -84,13 +88,13 @@ class Body:
                 self.skipped[number], self.headings[number] = "totals", self.group_sums[number]
                 continue
             is_full = len(cells) == width and all(cells) and cells[-1] != name and number not in self.summing
-            if is_full and not (lone or is_after_totals or (is_labelled and has_total(cells))):
+            if is_full and not (lone or is_after_totals or (is_labelled and may_sum_up(cells))):
                 previous = line
                 yield line
                 continue
-            is_skipped = self._stands_between(line, lone[-1] if lone else previous)
-            is_after_totals = is_skipped
-            if width > 1 and not is_skipped and lone_text(cells):
+            may_head = may_have_headings or is_after_totals or not previous or number > previous[0] + 1
+            is_after_totals = is_skipped = self._stands_between(line, lone[-1] if lone else previous)
+            if width > 1 and (may_head or lone) and not is_skipped and lone_text(cells):
                 lone.append(line)
                 if len(lone) > _MOST_HEADINGS:
                     previous = lone.pop(0)
@@ -111,7 +115,8 @@ class Body:
             is_title = what == HEADER_AGAIN and self.sections.is_title(previous, line)
             if is_title or (what != "totals" and self.sections.is_heading(previous, line)):
                 self.skipped[line[0]] = "a section's heading"
-                self.headings[line[0]] = lone_text(line[1])
+                self.headings[line[0]] = heading = lone_text(line[1])
+                self._groups.add(heading)
                 continue
             if not (self.doubt or what) and self.width > 2 and self.sections.may_be_heading(line, below):
                 self.doubt = line[0]
@@ -139,18 +144,15 @@ class Body:
 
     def _is_subtotal(self, line: Line, previous: Line | None) -> bool:
         number, cells = line
-        if previous and self._closes_group(cells, previous[1]):
+        is_after_totals = previous and self.skipped.get(previous[0]) == "totals"
+        if is_after_totals and RESULT.fullmatch(cell_text(cells[0]).strip()):
             return True
-        if (
-            previous
-            and self.skipped.get(previous[0]) == "totals"
-            and RESULT.fullmatch(cell_text(cells[0]).strip())
-        ):
-            return True
-        if has_total(cells):
-            return number in self._sums
+        if may_sum_up(cells):
+            if previous and self._closes_group(cells, previous[1]):
+                return True
+            return has_total(cells) and number in self._sums
         # Between rows, one line without a label could add up by chance.
-        is_bare = self._is_bare(cells) and self._rows_have_labels
+        is_bare = not cells[0] and self._rows_have_labels and self._is_bare(cells)
         return is_bare and number in self._sums and (not previous or len(self._sums) > 1)
 
     def _closes_group(self, cells: Cells, above: Cells) -> bool:
@@ -161,12 +163,12 @@ class Body:
                 has_gap = any(
                     is_blank(own) and not is_blank(other) for own, other in zip(cells, above, strict=False)
                 )
-                return (is_above and has_gap) or group == next(reversed(self.headings.values()), None)
+                return (is_above and has_gap) or group in self._groups
         return False
 
     def _is_unused(self, cells: Cells) -> bool:
         """Say whether a line has only what formulas give in a form's empty row."""
-        if self.width < 3 or not all(map(is_blank, cells[:2])):
+        if self.width < 3 or cells[0] or filled(cells[:2]):
             return False
         return all(_NOTHING.fullmatch(cell_text(cell)) for cell in cells) and self._ends_with_bare_lines
 

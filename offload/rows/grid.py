@@ -33,12 +33,13 @@ class Grid:
         notes: list[str],
         merged_down: Collection[int] = (),
         summing: Collection[int] = (),
+        spanning: Collection[int] = (),
         separator: str = "",
     ) -> None:
         """`gap` is the format's empty cell, with which short rows are filled.
 
-        A workbook also knows the lines with a cell that is merged with the one below, and those with a
-        formula that sums up the cells above.
+        A workbook also knows the lines with a cell that is merged with the one below, those with a
+        formula that sums up the cells above, and those with a cell that spans several columns.
         """
         self._name, self._lines, self._gap, self._notes, self._separator = name, lines, gap, notes, separator
         with closing(lines()) as stream:
@@ -65,13 +66,13 @@ class Grid:
         self._given = headings.names
         self._width = len(self._given) or max(map(len, self._head))
         header = head[headings.end - 1][1] if headings.end == headings.start + 1 else ()
-        sections = Sections(head[headings.end :], self._given)
+        self._title = lone_text(head[headings.start - 1][1]) if headings.start else ""
+        sections = Sections(head[headings.end :], self._given, self._title, spanning, bool(separator))
         sums = group_sums(head[headings.end :], name)
         self._body = Body(self._below_header, self._head, header, self._width, summing, sections, sums)
         self._levels = label_levels(self._head, self._given)
         if self._levels:
             notes.append("a group's label was repeated in each of its rows")
-        self._title = lone_text(head[headings.start - 1][1]) if headings.start else ""
         self.skipped = self._body.skipped
         self._head = [self._rejoined(cells) for cells in self._head]
         self._taken: set[str] = set()

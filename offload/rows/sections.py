@@ -1,7 +1,7 @@
 """Which lone cells are headings above groups of rows, and which are rows with nothing else filled in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -24,29 +24,37 @@ class Sections:
     head: Sequence[Line]
     """The first lines below the header."""
     names: Sequence[str]
+    title: str
+    """The lone text above the header, if there is one."""
+    spanning: Collection[int]
+    """A workbook's lines with a cell that is merged with some beside it."""
+    is_delimited: bool
+    """Whether a row with gaps would still have its separators."""
 
     def is_heading(self, previous: Line | None, line: Line) -> bool:
         """Decide for a lone text that fuller rows follow. `previous` is None for the first line."""
         place = next(place for place, cell in enumerate(line[1]) if not is_blank(cell))
         if place > self._margin or len(self._rows) < 2 or is_missing(line[1][place]):
             return False
+        if line[0] in self.spanning and not self._holds_prose:
+            return True
         text = cell_text(line[1][place]).strip()
         is_set_off = previous is None or self._sets_off(previous, line)
         # Beside one other column, a cell stands alone wherever that has a gap.
-        if len(self.names) <= 2 and not (is_set_off or self._starts_with_heading):
+        if len(self.names) <= 2 and not (is_set_off or self.starts_with_heading):
             return False
         if self._is_unlike(text, place):
             # A text's next line stands alone too, where the writer left its line break bare.
-            return is_set_off or len(line[1]) > 1 or self._starts_with_heading
+            return is_set_off or len(line[1]) > 1 or self.starts_with_heading
         if is_sentence(text) or text in self._entries:
             return False
         if self._holds_prose:
-            return self._starts_with_heading and is_set_off and self._headings_are_set_off
+            return self.starts_with_heading and is_set_off and self._headings_are_set_off
         return (is_set_off and self._headings_are_set_off) or self._has_groups
 
     def is_title(self, previous: Line | None, line: Line) -> bool:
         """Decide for a lone text above the repeated header, which could be an export's last row."""
-        return previous is None or follows_gap(previous, line) or not self._holds_prose
+        return previous is None or follows_gap(previous, line) or bool(self.title)
 
     def may_be_heading(self, line: Line, below: Line) -> bool:
         text = lone_text(line[1][: self._margin + 1])
@@ -59,11 +67,11 @@ class Sections:
         """Say whether a text could be no entry of its column."""
         entries = self._entries
         if place < self._margin or (entries and all(map(is_value, entries))):
-            return place < self._margin or not re.fullmatch(r"\S*\d\S*", text) or self._starts_with_heading
+            return place < self._margin or not re.fullmatch(r"\S*\d\S*", text) or self.starts_with_heading
         if _DECORATED.fullmatch(text) and not self._holds_prose:
             return not any(map(_DECORATED.fullmatch, entries))
         is_code = all(re.fullmatch(r"\S*[\d@]\S*", entry) for entry in entries)
-        return bool(entries) and is_code and not re.search(r"[\d@]", text) and self._starts_with_heading
+        return bool(entries) and is_code and not re.search(r"[\d@]", text) and self.starts_with_heading
 
     @cached_property
     def _rows(self) -> list[Cells]:
@@ -91,7 +99,7 @@ class Sections:
         return [at for at, (_, cells) in enumerate(self.head[:last]) if lone_text(cells)]
 
     @cached_property
-    def _starts_with_heading(self) -> bool:
+    def starts_with_heading(self) -> bool:
         return self._lone[:1] == [0]
 
     @cached_property
@@ -100,9 +108,9 @@ class Sections:
 
     @cached_property
     def _headings_are_set_off(self) -> bool:
-        """Whether every lone text follows an empty line or totals, and there are several."""
+        """Whether there are several lone texts, and each follows an empty line or totals."""
         later = [at for at in self._lone if at and at - 1 not in self._lone]
-        return len(later) + self._starts_with_heading > 1 and all(
+        return len(later) + self.starts_with_heading > 1 and all(
             self._sets_off(self.head[at - 1], self.head[at]) for at in later
         )
 
@@ -110,7 +118,7 @@ class Sections:
     def _has_groups(self) -> bool:
         """Whether the first line and others stand alone above whole rows, from which they differ."""
         lone, entries = self._lone, self._entries
-        if not self._starts_with_heading or len(lone) < 2 or any(b - a < 2 for a, b in pairwise(lone)):
+        if not self.starts_with_heading or len(lone) < 2 or any(b - a < 2 for a, b in pairwise(lone)):
             return False
         texts = [lone_text(self.head[at][1]) for at in lone]
         if not set(texts).isdisjoint(entries) or any(map(is_sentence, texts)):
@@ -122,6 +130,13 @@ class Sections:
             return False
         name = words("".join(self.names[self._margin : self._margin + 1]))
         is_list = max(counts) > 2 and not _LISTED_WORDS.isdisjoint(name)
+        if (
+            self.is_delimited
+            and len(set(counts)) == 1
+            and counts[0] > 2
+            and all(len(self.head[at][1]) == 1 for at in lone)
+        ):
+            return True
         lengths = {len(entry.split()) for entry in entries}
         if max(counts) > 2 and len(lengths) == 1 and lengths.isdisjoint(len(text.split()) for text in texts):
             return True

@@ -44,6 +44,8 @@ class Sheet:
     """The lines, compressed, so that an open table takes about as much memory as its file."""
     merged: list[tuple[int, int, int]]
     """For each cell that is merged with some below: its first row, its last row and its place."""
+    spanning: frozenset[int]
+    """The rows with a cell that is merged with some beside it."""
     details: Details
 
     def lines(self) -> Generator[tuple[int, Sequence[object]], None, None]:

@@ -23,6 +23,7 @@ from clair.offload.rows.table import add_note
 from clair.offload.rows.totals import is_summary_label
 
 _MOST_TITLES = 3
+_FEW_GAPS = 100
 _COMPARED_ROWS = 20
 _COMPARED_COLUMNS = 100
 
@@ -32,11 +33,12 @@ def first_table(lines: Iterator[Line], header: Cells, name: str, notes: list[str
     ahead: deque[Line] = deque()
     above: list[Cells] = []
     previous: Line = 0, ()
-    count, block_start = 0, -1
+    count, block_start, gaps = 0, -1, 0
     while line := ahead.popleft() if ahead else next(lines, None):
         if line[0] > previous[0] + 1 and count and follows_gap(previous, line):
+            gaps += 1
             # Where every other line is empty, an empty line means nothing.
-            if count - block_start > 1:
+            if count - block_start > 1 and (gaps <= _FEW_GAPS or _may_name(line[1])):
                 ahead.extend(islice(lines, _COMPARED_ROWS - len(ahead)))
                 block = [cells for _, cells in (line, *ahead)]
                 if len(ahead) < _COMPARED_ROWS and _is_summary(block, above):
@@ -72,6 +74,11 @@ def _left_out(other: Iterator[Line], header: Cells, rows: int, name: str) -> str
             "or give both the same header."
         )
     return f"read only the first table: line {number} starts {table}"
+
+
+def _may_name(cells: Cells) -> bool:
+    """Among many empty lines, only a title or a usual name makes one worth a closer look."""
+    return not all(cells[:2]) or len(cells) == 1 or any(map(is_usual_name, cells[:5]))
 
 
 def _folded(cells: Cells) -> set[str]:

@@ -55,7 +55,7 @@ class StrayQuotes:
     def _are_items(self, lines: Sequence[str], number: int) -> bool:
         """Decide for a file of one column, where only its other lines can show how it was written."""
         marks = self._marks
-        if marks["bare"] + abs(marks["opens"] - marks["closes"]) > marks["whole"]:
+        if marks["bare"] > marks["whole"]:
             return True
         if not all(map(str.strip, lines)) or (marks["whole"] and marks["opens"] > 1):
             return False

@@ -15,6 +15,8 @@ TOTAL_WORDS = (
 )
 TOTAL = re.compile(rf"(?:{TOTAL_WORDS})(?: \(.*\)|: .+)?", re.I)
 _HAS_TOTAL = re.compile(rf"\b(?:{TOTAL_WORDS}|ergebnis)\b|^(?:overall|all|all \w+s|suma|summa|somme)$", re.I)
+_ROOTS = re.compile("tota|sum|somme|gesamt|ergebnis|all|average|count|计|計|итого|всего")
+"""A part of each word that marks totals."""
 _STATISTIC_WORDS = r"average|avg\.?|mean|median|count|min(?:imum)?|max(?:imum)?"
 STATISTIC = re.compile(rf"(?:grand )?(?:{_STATISTIC_WORDS})|totals? \w+|% of .+", re.I)
 _GROUP_TOTAL = re.compile(
@@ -76,6 +78,14 @@ def figure_at(cells: Cells, place: int, mark: str) -> float:
 def _agree(figures: Sequence[float], sums: Sequence[float]) -> bool:
     pairs = zip(figures, sums, strict=True)
     return any(figure and math.isclose(figure, total, abs_tol=0.011) for figure, total in pairs)
+
+
+def may_sum_up(cells: Cells) -> bool:
+    """Say quickly whether a line could be one for `has_total` or `group_of`."""
+    for cell in cells[:2]:
+        if isinstance(cell, str) and len(cell) <= _LONGEST_LABEL and _ROOTS.search(cell.lower()):
+            return True
+    return False
 
 
 def has_total(cells: Cells) -> bool:

@@ -132,7 +132,9 @@ def _grid(name: str, sheet: Sheet, notes: list[str]) -> Grid:
     merged_down = {
         number for top, bottom, _ in sheet.merged for number in range(top, min(bottom, SAMPLE_ROWS))
     }
-    grid = partial(Grid, name, gap=None, merged_down=merged_down, summing=sheet.details.totals)
+    grid = partial(
+        Grid, name, gap=None, merged_down=merged_down, summing=sheet.details.totals, spanning=sheet.spanning
+    )
     if not sheet.merged:
         return grid(sheet.lines, notes=notes)
     return grid(partial(sheet.filled_down, grid(sheet.lines, notes=[]).header_lines), notes=notes)

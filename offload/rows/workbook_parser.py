@@ -65,7 +65,8 @@ def _count_cells(book: CalamineWorkbook, title: str) -> int:
 def _sheet(name: str, page: CalamineSheet, details: Details) -> Sheet:
     ranges = page.merged_cell_ranges or ()
     merged = [(top + 1, bottom + 1, place) for (top, place), (bottom, _) in ranges if bottom > top]
-    return Sheet(page.name, pack(_lines(name, page, details)), merged, details)
+    spanning = frozenset(top + 1 for (top, left), (_, right) in ranges if right > left)
+    return Sheet(page.name, pack(_lines(name, page, details)), merged, spanning, details)
 
 
 def _lines(name: str, page: CalamineSheet, details: Details) -> Iterator[tuple[int, list[Any]]]:

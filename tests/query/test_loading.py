@@ -272,4 +272,5 @@ def test_a_wide_file_is_read_directly(tmp_path, monkeypatch):
 def test_points_that_nothing_settles_stay_text_among_semicolons(tmp_path, price, types):
     path = tmp_path / "t.csv"
     path.write_text(f"price;sold\n{price};1.200\n2;12.500\n")
-    assert opened(path).types == types
+    contents = opened(path)
+    assert (contents.types, contents.column_notes.keys()) == (types, types.keys())

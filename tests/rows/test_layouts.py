@@ -118,6 +118,18 @@ def test_a_reports_sums_and_filters_are_no_rows(sheet, text):
     assert column(sheet(text), "sales") == FOUR
 
 
+def test_a_heading_shows_itself_by_its_width(opened):
+    lines = ["who,sales,age", "Leeds", "Ann,10,1", "Bo,12,1", "York", "Cy,9,2", "Di,11,2"]
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for line in lines:
+        book.active.append(line.split(","))
+    for cells in ("A2:C2", "A5:C5"):
+        book.active.merge_cells(cells)
+    book.save(content)
+    for table in (opened("\n".join(lines)), opened(content.getvalue(), "rows.xlsx")):
+        assert column(table, "section") == ["Leeds", "Leeds", "York", "York"]
+
+
 def test_a_pivot_tables_label_is_in_each_row_of_its_group(sheet):
     table = sheet(
         "Region,Item,sales|N,Pen,10|,Ink,12|N Total,,22|S,Pen,9|,Ink,11|S Total,,20|Grand Total,,42"
@@ -177,6 +189,16 @@ def test_stray_quotation_marks_join_no_rows_of_words(separator, columns, lead):
     rows = [[{"name": "Ann", "label": "pos"}.get(name, text) for name in columns.split()] for text in reviews]
     text = "\n".join(separator.join(row) for row in [columns.split(), *rows])
     assert column(read(text), "review") == reviews
+
+
+def test_one_column_of_texts_with_several_lines_stays_whole():
+    assert column(read("review\n" + '"\nFine\nBad"\n' * 600), "review") == ["\nFine\nBad"] * 600
+
+
+def test_a_last_row_with_gaps_is_no_title_of_the_next_export():
+    assert (
+        column(read("name,age,city\nAnn,3,York\nCy,4,Hull\nBob,,\n" * 2), "name") == ["Ann", "Cy", "Bob"] * 2
+    )
 
 
 def test_one_column_that_could_be_one_text_or_many_says_so():

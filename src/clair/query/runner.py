@@ -4,7 +4,7 @@ import threading
 from collections.abc import Collection, Hashable, Mapping
 from concurrent.futures import Future
 from concurrent.futures import wait as wait_for
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 import psutil
@@ -173,6 +173,7 @@ class QueryRunner:
             while batch := list(islice(rows, _BATCH_ROWS)):
                 worker.send(AddRows(batch))
             loaded = worker.ask(LoadRows(id, contents.columns, contents.types, self._typer))
+        loaded = replace(loaded, notes={**loaded.notes, **contents.column_notes})
         return _LoadedTable(id, loaded, tuple(contents.notes), contents.unusable)
 
     def _trim(self, worker: QueryProcess, used: Mapping[str, _LoadedTable]) -> None:

@@ -39,6 +39,8 @@ class Contents:
     """A quicker way to the same rows."""
     types: Mapping[str, str] = field(default_factory=dict)
     """The SQL types that are known, such as those of an earlier result."""
+    column_notes: Mapping[str, str] = field(default_factory=dict)
+    """Why a column was given its type."""
     unusable: Mapping[str, str] = field(default_factory=dict)
     """The columns whose values are not in the file, each with a message that says why."""
 

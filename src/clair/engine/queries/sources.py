@@ -10,7 +10,6 @@ from pathlib import Path
 
 from clair.errors import InputError
 from clair.offload.rows.data import Tables, name_in
-from clair.offload.rows.names import listing
 from clair.offload.rows.parquet import is_parquet
 from clair.offload.rows.screening import holds_only_data
 from clair.offload.rows.strays import is_one_row
@@ -80,10 +79,9 @@ def _contents(open: Callable[[], Table]) -> Contents:
     table.notes[:] = map(_reworded, table.notes)
     contents = Contents(table.rows, table.columns, table.notes, unusable=table.unusable)
     if table.ambiguous:
-        table.notes.append(
-            f"kept {listing(table.ambiguous)} as text, because a point could mark decimals or thousands"
-        )
-        return replace(contents, types=dict.fromkeys(table.ambiguous, "VARCHAR"))
+        note = "is text, because its points could mark decimals or thousands"
+        types, notes = (dict.fromkeys(table.ambiguous, value) for value in ("VARCHAR", note))
+        return replace(contents, types=types, column_notes=notes)
     path, separator = table.path, table.separator
     if path and separator and holds_only_data(path, separator, table.header_lines, len(table.columns)):
         one_row = partial(is_one_row, separator, len(table.columns))
