@@ -46,7 +46,7 @@ class Sections:
         if self._is_unlike(text, place):
             # A text's next line stands alone too, where the writer left its line break bare.
             return is_set_off or len(line[1]) > 1 or self.starts_with_heading
-        if is_sentence(text) or text in self._entries:
+        if is_sentence(text) or _form(text) in self._forms:
             return False
         if self._holds_prose:
             return self.starts_with_heading and is_set_off and self._headings_are_set_off
@@ -89,6 +89,10 @@ class Sections:
         return [cell_text(cell).strip() for cell in column_at(self._margin, self._rows)]
 
     @cached_property
+    def _forms(self) -> set[str]:
+        return set(map(_form, self._entries))
+
+    @cached_property
     def _holds_prose(self) -> bool:
         return sum(map(is_sentence, self._entries)) * 4 > len(self._entries)
 
@@ -121,7 +125,7 @@ class Sections:
         if not self.starts_with_heading or len(lone) < 2 or any(b - a < 2 for a, b in pairwise(lone)):
             return False
         texts = [lone_text(self.head[at][1]) for at in lone]
-        if not set(texts).isdisjoint(entries) or any(map(is_sentence, texts)):
+        if not self._forms.isdisjoint(map(_form, texts)) or any(map(is_sentence, texts)):
             return False
         if {_case(text) for text in texts}.isdisjoint(map(_case, entries)) and len(lone) * 2 <= len(entries):
             return len({_case(text) for text in texts}) == 1
@@ -141,6 +145,11 @@ class Sections:
         if max(counts) > 2 and len(lengths) == 1 and lengths.isdisjoint(len(text.split()) for text in texts):
             return True
         return is_list or len(set(entries)) <= 0.7 * len(entries)
+
+
+def _form(text: str) -> str:
+    """Return a text without its figures, so that A-102 is like A-101."""
+    return re.sub(r"\d+", "0", text)
 
 
 def _case(text: str) -> tuple[bool, bool]:

@@ -9,6 +9,7 @@ from clair.offload.rows.cells import cell_text, is_blank, is_missing, is_value, 
 from clair.offload.rows.header import Cells
 
 _LONGEST_LABEL = 60
+_SMALL = frozenset(range(30))
 TOTAL_WORDS = (
     r"(?:grand |sub-?)?totals?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt(?:ergebnis)?|totale|totaal"
     r"|总计|総計|合计|合計|小计|小計|итого|всего"
@@ -48,11 +49,12 @@ def adding_up(lines: Iterable[tuple[int, Cells, bool]], places: Sequence[int]) -
     top: tuple[int, Cells, list[float]] | None = None
     for index, (number, cells, is_candidate) in enumerate(lines):
         figures = [figure_at(cells, place, mark) for place in places for mark in ".,"]
+        telling = _telling(cells, places, figures) if is_candidate else []
         if is_candidate and any(figures) and not has_total(cells):
             bare.add(number)
         if is_candidate and not index:
-            top = number, cells, figures
-        elif is_candidate and (rows > 1 or found) and (_agree(figures, part) or _agree(figures, whole)):
+            top = number, cells, telling
+        elif is_candidate and (rows > 1 or found) and (_agree(telling, part) or _agree(telling, whole)):
             found.add(number)
             part = [0.0] * size
         else:
@@ -61,6 +63,21 @@ def adding_up(lines: Iterable[tuple[int, Cells, bool]], places: Sequence[int]) -
     if top and rows > 1 and (_agree(top[2], whole) or _includes_more(*top[1:], whole)):
         found.add(top[0])
     return found if bare <= found else found - bare
+
+
+def _telling(cells: Cells, places: Sequence[int], figures: Sequence[float]) -> list[float]:
+    """Return a line's figures, with zero for each that would show nothing by adding up.
+
+    Those are the ones before its label, and small whole ones in a line that goes on to describe something.
+    """
+    label = next((at for at, cell in enumerate(cells[:2]) if _HAS_TOTAL.search(cell_text(cell))), -1)
+    describes = any(
+        not is_figure(cell) and not _HAS_TOTAL.search(cell_text(cell)) for cell in cells[label + 1 :]
+    )
+    return [
+        figure if places[at // 2] > label and not (describes and figure in _SMALL) else 0
+        for at, figure in enumerate(figures)
+    ]
 
 
 def _includes_more(cells: Cells, figures: Sequence[float], sums: Sequence[float]) -> bool:

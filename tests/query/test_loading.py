@@ -250,6 +250,9 @@ def test_a_file_that_is_not_regular_is_not_given_to_duckdb(tmp_path):
         ('2,"Big,x\n3,a 5",y\n', "readers", 304),
         ('2,"one\n\nSecond week,,\nthree",x\n', "direct", 303),
         ("2,,\n", "direct", 303),
+        ("\n2,a,b\n\n,,\n3,a,b\n", "direct", 304),
+        ("\n2,a,b\n3,a,b\n\nroom,floor,beds\n", "readers", 302),
+        ("\n2,a,b\nSecond week,,\n", "readers", 303),
         ("2,,0\n", "direct", 303),
     ],
 )

@@ -268,3 +268,15 @@ def test_the_accounting_format_gives_numbers():
 
 def test_a_date_may_start_with_its_weekday():
     assert f"{date_readings('Tuesday, January 16, 2024')[0]:%F}" == "2024-01-16"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "company,product,qty|Shell,Tea,1|BP,Mug,2|Total,Pot,3|Ford,Pot,1",
+        "id,company|1,Shell|2,BP|3,Total|4,Ford",
+        "code,amount,product|A-100,,|A-101,665.95,Tea||A-102,,|A-103,262.03,Pan",
+    ],
+)
+def test_a_row_that_looks_like_totals_or_a_heading_by_chance_stays(sheet, text):
+    assert len(list(sheet(text).rows())) == 4
