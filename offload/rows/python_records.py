@@ -2,6 +2,7 @@
 
 import ast
 
+from clair.errors import InputError
 from clair.offload.rows.records import file_rows
 from clair.offload.rows.source import Source
 from clair.offload.rows.table import Table
@@ -12,13 +13,18 @@ MAX_CHARS = 5_000_000
 
 
 def read_python_records(source: Source) -> Table:
-    """A list that is longer, or holds more than literals, is read as lines of text."""
+    """Several lists, one on each line, are read as lines of text."""
     with source.open() as stream:
-        text = stream.read(MAX_CHARS + 1)
+        text = stream.read(MAX_CHARS + 1).strip()
     try:
-        items = ast.literal_eval(text.strip()) if len(text) <= MAX_CHARS else None
+        items = ast.literal_eval(text) if len(text) <= MAX_CHARS else None
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         items = None
-    if not isinstance(items, list):
+    if isinstance(items, list):
+        return Table.of(source.name, lambda: file_rows(items, source.name))
+    if "\n[" in text:
         return read_text(source)
-    return Table.of(source.name, lambda: file_rows(items, source.name))
+    raise InputError(
+        f"{source.name} is a Python list that is cut off, holds objects such as dates, or has over "
+        f"{MAX_CHARS:,} characters. Get it as JSON or CSV."
+    )

@@ -262,6 +262,11 @@ def test_a_table_that_a_tool_printed_gives_its_cells(engine, text):
     assert (table.columns, column(table, "title")) == (("id", "title"), ["App crashes", "a | b"])
 
 
+def test_python_records_that_hold_objects_are_not_one_row_of_text(engine):
+    with pytest.raises(InputError, match="holds objects such as dates"):
+        engine.tables.open("[{'id': 1, 'day': datetime.date(2024, 1, 2)},\n {'id': 2, 'day': None}]")
+
+
 def test_the_accounting_format_gives_numbers():
     assert read_numbers("sum", [" $1,200.00 ", " $(50.00)", " $-   ", " $  7.50 "]) == [1200, -50, 0, 7.5]
 
