@@ -164,8 +164,8 @@ def way_of(path, monkeypatch):
         columns, "_groups", lambda *given, real=columns._groups: counted.append(1) or real(*given)
     )
     contents = opened(path)
-    table = contents.file and load_file(contents.file, counted_types)
-    way = "readers" if table is None else "counted" if counted else "direct"
+    table = contents.file and contents.file_holds_only_rows() and load_file(contents.file, counted_types)
+    way = "readers" if not table else "counted" if counted else "direct"
     return way, values(table or from_rows(list(contents.rows())))
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Hashable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from concurrent.futures import wait as wait_for
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
@@ -167,7 +167,15 @@ class QueryRunner:
 
     def _load(self, worker: QueryProcess, source: TableSource) -> _LoadedTable:
         id, contents = next(self._ids), source.open()
-        loaded = worker.ask(LoadFile(id, contents.file, self._typer)) if contents.file else None
+        loaded = None
+        if contents.file:
+            # Nearly every file passes, so the child loads it meanwhile.
+            with ThreadPoolExecutor(1) as pool:
+                only_rows = pool.submit(contents.file_holds_only_rows)
+                loaded = worker.ask(LoadFile(id, contents.file, self._typer))
+            if loaded and not only_rows.result():
+                worker.send(DropTables((id,)))
+                loaded = None
         if loaded is None:
             rows = iter(contents.rows())
             while batch := list(islice(rows, _BATCH_ROWS)):

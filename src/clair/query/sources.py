@@ -10,7 +10,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class CsvFile:
-    """A UTF-8 file without totals. DuckDB may read it directly."""
+    """A UTF-8 file in the standard dialect. DuckDB may read it directly."""
 
     path: Path
     separator: str
@@ -36,7 +36,9 @@ class Contents:
     notes: Sequence[str] = ()
     """What the reader skipped or assumed. It is looked at once the rows have been read."""
     file: CsvFile | ParquetFile | None = None
-    """A quicker way to the same rows."""
+    """A quicker way to the same rows, if `file_holds_only_rows` says so."""
+    file_holds_only_rows: Callable[[], bool] = lambda: True
+    """Looks through the file for totals and headings, which takes a while."""
     types: Mapping[str, str] = field(default_factory=dict)
     """The SQL types that are known, such as those of an earlier result."""
     column_notes: Mapping[str, str] = field(default_factory=dict)

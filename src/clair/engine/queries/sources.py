@@ -83,10 +83,11 @@ def _contents(open: Callable[[], Table]) -> Contents:
         types, notes = (dict.fromkeys(table.ambiguous, value) for value in ("VARCHAR", note))
         return replace(contents, types=types, column_notes=notes)
     path, separator = table.path, table.separator
-    if path and separator and holds_only_data(path, separator, table.header_lines, len(table.columns)):
+    if path and separator:
+        only_rows = partial(holds_only_data, path, separator, table.header_lines, len(table.columns))
         one_row = partial(is_one_row, separator, len(table.columns))
         file = CsvFile(path, separator, table.header_lines, table.columns, table.sample, one_row)
-        return replace(contents, file=file)
+        return replace(contents, file=file, file_holds_only_rows=only_rows)
     return replace(contents, file=ParquetFile(path)) if path and is_parquet(path) else contents
 
 
