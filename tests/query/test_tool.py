@@ -93,6 +93,12 @@ def test_a_reading_that_could_surprise_is_noted_where_the_query_touches_it(engin
     assert "notes" not in engine.queries.run("SELECT y FROM t", table).data
 
 
+@pytest.mark.parametrize("ending", ["Total,1000\n", "\nroom,beds\nBlue,2\nRed,3\n"])
+def test_lines_far_down_that_are_no_rows_are_not_summed(engine, root, ending):
+    (root / "t.csv").write_text("name,amount\n" + "Ann,2\n" * 500 + ending)
+    assert rows(engine, "SELECT count(*), sum(amount) FROM t", t="t.csv") == [[500, 1000]]
+
+
 def test_two_sheets_of_a_workbook_are_joined(engine, root):
     workbook(root / "shop.xlsx")
     assert "#SHEET after the path" in engine.queries.run("FROM t", {"t": "shop.xlsx"}).data["notes"][0]
