@@ -119,6 +119,12 @@ async def test_what_the_index_leaves_out_arrives_when_it_matters(tmp_path, sheep
         )
 
 
+def test_a_servers_instructions_do_not_wait_for_its_prompts(tmp_path):
+    with wire(serve_command(write_manifest(tmp_path, {"m": entry("--fault", "ignore-prompts")}))) as server:
+        called = server.call("clair_call", tool="m.count", arguments={})
+    assert called["content"][-1]["text"].endswith("Instructions of m: Handle with care.")
+
+
 @pytest.mark.anyio
 async def test_without_an_index_a_route_sends_what_the_whole_task_takes_and_nothing_twice(tmp_path, data):
     manifest = write_manifest(tmp_path, real(data, "git", "memory", "filesystem"), routing=NO_INDEX)

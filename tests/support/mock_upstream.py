@@ -63,6 +63,8 @@ class Mock:
         self.note(params["name"] if method == "tools/call" else method)
         if self.fault == "mute" or (method == "server/discover" and self.fault == "ignore-probe"):
             return
+        if method == "prompts/list" and self.fault == "ignore-prompts":
+            return
         if method == "server/discover" and self.fault == "exit-on-probe":
             os._exit(1)
         if "id" in message:

@@ -54,6 +54,8 @@ class ListWatcher:
 
     async def watch(self, send: Send, offers: Json, instructions: str, seconds: float) -> None:
         """Follow `read_tools`, and run until cancelled. A list that cannot be read stays as it was."""
+        # The first call's result brings them, and may come before the other lists do.
+        self._update(instructions=instructions)
         false_changes, before = 0, None
         while True:
             # A call waits for the tools only.
@@ -61,7 +63,7 @@ class ListWatcher:
                 self.tools_current.set()
             found = await asyncio.gather(*(_read_other(send, offers, *how) for how in _OTHER_LISTS.values()))
             lists = {name: each for name, each in zip(_OTHER_LISTS, found, strict=True) if each is not None}
-            self._update(**lists, instructions=instructions, version=self._version)
+            self._update(**lists, version=self._version)
             # Some upstreams announce a change whenever they are listed.
             false_changes = false_changes + 1 if self._stale.is_set() and self._listing == before else 0
             if false_changes >= _MAX_FALSE_CHANGES or not self._stale.is_set():
