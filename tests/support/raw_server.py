@@ -57,7 +57,9 @@ class RawServer:
     def _ask(self, method, params):
         number = self.request(method, params)
         while True:
+            line = self.process.stdout.readline()
+            assert line, f"the server ended with status {self.process.wait(60)}"
             # Anything but JSON-RPC on stdout fails here.
-            message = json.loads(self.process.stdout.readline())
+            message = json.loads(line)
             if message.get("id") == number:
                 return message["result"]
