@@ -5,7 +5,7 @@ from contextlib import closing
 
 import psutil
 import pytest
-from support.probe import alive, eventually, label
+from support.probe import alive, asked, eventually, label
 from support.raw_server import RawServer
 
 from clair import tokens
@@ -52,7 +52,7 @@ def test_no_process_outlives_the_server(ending, probe, write_rows, keyword_manif
     with RawServer(write_rows(HELD).parent, *keyword_manifest) as server:
         start_held(server, probe)
         started = psutil.Process(server.process.pid).children(recursive=True)
-        assert "raylet" in [process.name() for process in alive(started)]
+        assert "raylet" in asked(alive(started), "name").values()
         folder = psutil.Process(probe.holders()[0]).cwd()
         if ending == "stdin":
             server.process.stdin.close()

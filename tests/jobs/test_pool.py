@@ -10,7 +10,7 @@ import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.probe import Probe, ProbeBackend, alive, eventually
+from support.probe import Probe, ProbeBackend, alive, asked, eventually
 
 from clair.errors import ModelError
 from clair.offload.pool import Placement, Pool
@@ -95,7 +95,9 @@ class TestOnRay:
             held = self.pool.submit(probe_call("hold"))
             self.probe.holders()
             started = self.processes()
-            (driver,) = [process for process in started if process.ppid() == os.getpid()]
+            (driver,) = [
+                process for process, parent in asked(started, "ppid").items() if parent == os.getpid()
+            ]
             folder = driver.cwd()
             driver.kill()
             self.probe.holders(2)
@@ -112,7 +114,7 @@ class TestOnRay:
             started = self.processes()
             time.sleep(0.5)
             assert self.pool.place == "on Ray (2 actors)"
-            sockets = [socket for process in alive(started) for socket in process.net_connections()]
+            sockets = [socket for own in asked(alive(started), "net_connections").values() for socket in own]
             listening = {s.laddr.ip.removeprefix("::ffff:") for s in sockets if s.status == "LISTEN"}
             assert listening == {"127.0.0.1"}
         eventually(lambda: not alive(started))

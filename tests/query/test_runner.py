@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from support.probe import asked
 
 from clair import tokens
 from clair.errors import InputError, LimitError
@@ -42,7 +43,11 @@ def rows_of(result):
 
 
 def children():
-    return [child for child in psutil.Process().children() if "clair.query" in child.cmdline()]
+    return [
+        child
+        for child, words in asked(psutil.Process().children(), "cmdline").items()
+        if "clair.query" in words
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import pytest
 from mcp import types
 from support import mock_upstream
 from support.gateway import write_manifest
-from support.probe import Probe, eventually, label
+from support.probe import Probe, asked, eventually, label
 from support.serving import ERAS, connect, text_of
 
 from clair import Clair, tokens
@@ -203,7 +203,7 @@ call("m.ask", method="elicitation/create", params={question})["result"]["action"
 
 async def test_cancelling_stops_the_script_and_its_job(serve, called, probe, clair_home):
     def sandboxes():
-        return [child for child in psutil.Process().children(recursive=True) if child.name() == "monty"]
+        return "monty" in asked(psutil.Process().children(recursive=True), "name").values()
 
     def job_is_cancelled():
         with closing(sqlite3.connect(clair_home / "store.sqlite")) as db:

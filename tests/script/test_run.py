@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.gateway import eventually
+from support.probe import asked
 
 from clair.errors import AccessError, ClairError, LimitError, UpstreamError
 from clair.script import run, run_script, sandbox
@@ -50,7 +51,11 @@ def tools():
 
 
 def sandboxes():
-    return [child for child in psutil.Process().children() if child.name().startswith("monty")]
+    return [
+        child
+        for child, name in asked(psutil.Process().children(), "name").items()
+        if name.startswith("monty")
+    ]
 
 
 async def failure_of(code, tools, keep=lambda text: None):

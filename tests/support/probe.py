@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -76,6 +77,15 @@ def eventually(condition, seconds=150, pause=0.05):
         assert time.monotonic() < deadline, "it never came about"
         time.sleep(pause)
     return value
+
+
+def asked(processes, question):
+    """Return each process's answer to a method such as "name". One that ends meanwhile is left out."""
+    answers = {}
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            answers[process] = getattr(process, question)()
+    return answers
 
 
 def alive(processes):
