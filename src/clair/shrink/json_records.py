@@ -25,6 +25,8 @@ _DIGITS = str.maketrans("", "", "0123456789")
 class RecordSurvey:
     def __init__(self, records: list[Any]) -> None:
         self._records = records
+        self._spread = records[:: len(records) // _SAMPLE + 1]
+        """A sample from all parts of the list."""
 
     def fields_within(self, width: int) -> set[str]:
         kept: set[str] = set()
@@ -68,15 +70,14 @@ class RecordSurvey:
     @cached_property
     def _text_fields(self) -> list[str]:
         """The fields that may hold a log's lines. A list of strings has one without a name."""
-        sample = self._records[:: len(self._records) // _SAMPLE + 1]
-        keys = (key for record in sample for key in (record if type(record) is dict else [""]))
+        keys = (key for record in self._spread for key in (record if type(record) is dict else [""]))
         return [key for key in dict.fromkeys(keys) if not key or _LINE_FIELD.search(key[-20:])]
 
     @cached_property
     def _ranked_fields(self) -> list[tuple[str, int]]:
         """Each field with its usual size: names first, then short ones that vary. Links come late."""
         seen: dict[str, list[Any]] = {}
-        for record in self._records[:: len(self._records) // _SAMPLE + 1]:
+        for record in self._spread:
             for key, item in islice(record.items(), 200) if isinstance(record, dict) else ():
                 seen.setdefault(key, []).append(item)
         ranked = []

@@ -36,6 +36,11 @@ def shrink_log(data: bytes, budget: int) -> str:
     return text
 
 
+def _unpadded(shape: bytes) -> bytes:
+    """Padding changes with the width of a number, as in "[ 9%]" and "[10%]"."""
+    return shape.replace(b" ", b"")
+
+
 class _Choice:
     def __init__(self, sifted: Sifted, budget: int) -> None:
         self._originals = sifted.lines
@@ -43,6 +48,9 @@ class _Choice:
         self._lines = without_tags(sifted.lines)
         self._shapes = sifted.shapes
         self._repeats = sifted.repeats
+        self._totals: Counter[bytes] = Counter()
+        for shape, count in sifted.repeats.items():
+            self._totals[_unpadded(shape)] += count
         self._budget = budget
         self._signals = signals(self._lines)
         # When a CI service printed a line says nothing about the failure.
@@ -107,11 +115,7 @@ class _Choice:
         return taken
 
     def render(self, taken: dict[int, str]) -> str:
-        # Padding changes with the width of a number, as in "[ 9%]" and "[10%]".
-        shapes = {number: self._shapes[number].replace(b" ", b"") for number in sorted(taken)}
-        totals: Counter[bytes] = Counter()
-        for shape, count in self._repeats.items():
-            totals[shape.replace(b" ", b"")] += count
+        shapes = {number: _unpadded(self._shapes[number]) for number in sorted(taken)}
         last = {shape: number for number, shape in shapes.items()}
         kept = Counter(shapes.values())
         out: list[str] = []
@@ -121,7 +125,7 @@ class _Choice:
             if any(self._signals[n].role is not Role.EMPTY or self._lines[n] == GAP for n in between):
                 out.append("…")
             out.append(taken[number])
-            total = totals[shape]
+            total = self._totals[shape]
             if last[shape] == number and total > kept[shape] and self._is_worth_counting(number, total):
                 out.append(f"[{total} lines like this]")
             previous = number
